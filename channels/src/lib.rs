@@ -1,0 +1,14 @@
+//! The outside services that signoff talks to: one small trait, and an adapter for each messenger.
+//!
+//! Adapters carry messages and report who said what, where. They hold no approval rule, and they
+//! neither retry nor pace: each call is one attempt, and its [`Error`] says what to do next.
+
+mod error;
+mod incoming;
+mod messenger;
+mod text;
+
+pub use error::Error;
+pub use incoming::{Batch, ChatKind, Event, Incoming, Place, ReplyTo, Sender, Tap, Update};
+pub use messenger::{Bot, Button, Connection, Limits, Message, Messenger, Rate, Target, Tone};
+pub use text::{Line, Span, Text};
