@@ -6,9 +6,14 @@
 mod error;
 mod incoming;
 mod messenger;
+mod service;
+pub mod telegram;
 mod text;
+pub mod vk;
+pub mod yandex;
 
 pub use error::Error;
 pub use incoming::{Batch, ChatKind, Event, Incoming, Place, ReplyTo, Sender, Tap, Update};
 pub use messenger::{Bot, Button, Connection, Limits, Message, Messenger, Rate, Target, Tone};
+pub use service::Service;
 pub use text::{Line, Span, Text};

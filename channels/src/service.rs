@@ -1,0 +1,53 @@
+use crate::{telegram, vk, yandex};
+
+/// A messenger that signoff has an adapter for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Service {
+    Telegram,
+    Vk,
+    Yandex,
+}
+
+impl Service {
+    pub const ALL: [Self; 3] = [Self::Telegram, Self::Vk, Self::Yandex];
+
+    /// The `type` of its entry in the configuration.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Telegram => "telegram",
+            Self::Vk => "vk",
+            Self::Yandex => "yandex",
+        }
+    }
+
+    /// What stands before the colon in an identity such as `tg:111`.
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Telegram => "tg",
+            Self::Vk => "vk",
+            Self::Yandex => "ym",
+        }
+    }
+
+    pub fn from_prefix(prefix: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|service| service.prefix() == prefix)
+    }
+
+    /// The one spelling of a user or chat id, or `None` if the service has no such id.
+    pub fn canonical_id(self, id: &str) -> Option<String> {
+        match self {
+            Self::Telegram => telegram::id::parse(id).map(|id| id.to_string()),
+            Self::Vk => vk::id::parse(id).map(|id| id.to_string()),
+            Self::Yandex => yandex::id::canonical(id),
+        }
+    }
+
+    /// Whether the id names a chat of many people rather than one person.
+    pub fn is_group(self, id: &str) -> bool {
+        match self {
+            Self::Telegram => telegram::id::is_group(id),
+            Self::Vk => vk::id::is_group(id),
+            Self::Yandex => yandex::id::is_group(id),
+        }
+    }
+}
