@@ -1,0 +1,163 @@
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+
+use super::{Approver, Identity, Name, Severity};
+
+/// What a program wants to do, as it posts it. Only `tool` is required.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Call {
+    #[serde(alias = "capability")]
+    pub tool: String,
+    /// What will happen, in the caller's words.
+    #[serde(alias = "requested_action")]
+    pub action: Option<String>,
+    /// The tool's arguments: exactly what is approved.
+    #[serde(default, alias = "requested_fields")]
+    pub details: Payload,
+    pub reason: Option<String>,
+    /// A repeat with the same key gets the first request back.
+    pub idempotency_key: Option<String>,
+    pub template: Option<String>,
+    pub origin: Option<Origin>,
+    pub context: Option<Context>,
+    pub pid: Option<Payload>,
+    pub session_id: Option<String>,
+    #[serde(alias = "principal_id")]
+    pub user_id: Option<String>,
+    pub trace_id: Option<String>,
+    pub agent_id: Option<String>,
+    pub tenant_id: Option<String>,
+    /// A role that every approver must hold, on top of the policy.
+    pub required_role: Option<Name>,
+    pub sandbox_context: Option<Payload>,
+    pub authorization_mode: Option<AuthorizationMode>,
+    pub delegated_principal_id: Option<String>,
+    pub delegated_scope: Option<String>,
+    pub parent_agent_id: Option<String>,
+    pub capability_session_id: Option<String>,
+    /// The caller's own id for this request.
+    #[serde(alias = "request_id", alias = "approval_id")]
+    pub external_id: Option<String>,
+
+    // These three only tighten the policy; the terms hold the values in force.
+    #[serde(skip_serializing, alias = "risk_tier")]
+    pub severity: Option<Severity>,
+    #[serde(skip_serializing)]
+    pub timeout_secs: Option<u32>,
+    #[serde(skip_serializing)]
+    pub approver: Option<Approver>,
+    /// Random for each attempt to execute; repeating it recovers a lost response from the gate.
+    #[serde(skip_serializing)]
+    pub call_id: Option<String>,
+
+    // Accepted and ignored, so that a record can be posted as it stands.
+    #[serde(skip_serializing)]
+    #[schema(ignore, value_type = Option<String>)]
+    pub kind: Option<IgnoredAny>,
+    #[serde(skip_serializing)]
+    #[schema(ignore, value_type = Option<String>)]
+    pub status: Option<IgnoredAny>,
+    #[serde(skip_serializing)]
+    #[schema(ignore, value_type = Option<String>)]
+    pub timestamp: Option<IgnoredAny>,
+}
+
+impl Call {
+    pub fn new(tool: impl Into<String>, details: Payload) -> Self {
+        Self { tool: tool.into(), details, ..Self::default() }
+    }
+
+    pub fn end_user(&self) -> Option<&Identity> {
+        self.origin.as_ref()?.user.as_ref()
+    }
+
+    pub fn origin_chat(&self) -> Option<&Identity> {
+        self.origin.as_ref()?.chat.as_ref()
+    }
+
+    /// Naming a principal or a scope is a delegation, whatever mode the caller states.
+    pub fn is_delegated(&self) -> bool {
+        self.authorization_mode == Some(AuthorizationMode::UserDelegated)
+            || self.delegated_principal_id.is_some()
+            || self.delegated_scope.is_some()
+    }
+}
+
+/// Any JSON value, kept as text so that no number is rounded.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(transparent)]
+#[schema(value_type = Value)]
+pub struct Payload(pub Box<RawValue>);
+
+impl Payload {
+    pub fn of(value: &impl Serialize) -> serde_json::Result<Self> {
+        serde_json::value::to_raw_value(value).map(Self)
+    }
+
+    pub fn as_str(&self) -> &str {
+        self.0.get()
+    }
+}
+
+impl Default for Payload {
+    fn default() -> Self {
+        "{}".parse().expect("an empty object is JSON")
+    }
+}
+
+impl std::str::FromStr for Payload {
+    type Err = serde_json::Error;
+    fn from_str(json: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(json)
+    }
+}
+
+/// The person whom the agent serves, and where they talk.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Origin {
+    pub user: Option<Identity>,
+    /// The end user is written to only when this is given.
+    pub chat: Option<Identity>,
+}
+
+/// The dialogue that led to the call.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Context {
+    pub user_request: Option<String>,
+    pub summary: Option<String>,
+    #[serde(default)]
+    pub messages: Vec<Turn>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Turn {
+    pub role: String,
+    pub content: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case", try_from = "String")]
+#[strum(serialize_all = "snake_case")]
+pub enum AuthorizationMode {
+    PlatformOwned,
+    UserDelegated,
+    HumanApproved,
+}
+
+impl TryFrom<String> for AuthorizationMode {
+    type Error = String;
+    fn try_from(mode: String) -> Result<Self, String> {
+        let known = [Self::PlatformOwned, Self::UserDelegated, Self::HumanApproved];
+        known.into_iter().find(|known| <&str>::from(known) == mode).ok_or_else(|| {
+            format!("Authorization mode is not supported: {mode}; use platform_owned, user_delegated or human_approved")
+        })
+    }
+}

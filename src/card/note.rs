@@ -1,0 +1,88 @@
+use serde::{Deserialize, Serialize};
+
+use crate::approval::{Identity, Refusal, Severity};
+
+/// Why a card is being shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "purpose", rename_all = "snake_case")]
+pub enum Purpose {
+    Card,
+    /// A bare answer could have meant several requests, so this one is asked about; `more` others wait.
+    Question {
+        more: usize,
+    },
+    Reminder,
+}
+
+/// A short message that is sent once and never edited. Most are about a request, given beside the note.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "note", rename_all = "snake_case")]
+pub enum Note {
+    /// The answer to `/start`. In a group it names the chat too.
+    Identity {
+        you: Identity,
+        chat: Option<Identity>,
+    },
+    /// Confirms an answer and names the action; `more` other requests wait for this person.
+    Accepted {
+        approved: bool,
+        more: usize,
+    },
+    Refused {
+        refusal: Refusal,
+    },
+    ReasonSaved,
+    Hint {
+        hint: Hint,
+    },
+    /// The answer to `/pending`, most urgent first; `more` did not fit.
+    Pending {
+        waiting: Vec<Waiting>,
+        more: usize,
+    },
+    /// Nothing waits for this person. Says how the last request ended, if there was one.
+    NothingOpen,
+    /// Tells the end user that an operator decides.
+    PassedToOperator,
+    /// How the request ended.
+    Outcome,
+    /// Tells operators that the request was denied because nobody could decide it.
+    NoApprover,
+    DeliveryFailed {
+        to: String,
+        error: String,
+    },
+    Escalated {
+        waiting_for: Vec<Identity>,
+    },
+    ChannelDown {
+        channel: String,
+        error: String,
+    },
+    ChannelUp {
+        channel: String,
+    },
+    /// Shows an admin that this person can be reached.
+    Test,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hint {
+    /// The text is not a plain yes or no.
+    Unclear,
+    /// A bare answer in a group: reply to the card, or add its code.
+    NameTheRequest,
+    UnknownCode,
+    /// The reply is to one card and the code is another's.
+    CodeDisagrees,
+    /// The reply is to something other than a card.
+    NotACard,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Waiting {
+    pub code: String,
+    pub headline: String,
+    pub severity: Severity,
+}

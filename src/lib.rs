@@ -1,0 +1,5 @@
+//! Stops an AI agent or a script before a sensitive action until the right people approve it.
+
+pub mod approval;
+pub mod card;
+pub mod time;
