@@ -27,3 +27,13 @@ pub enum Error {
     #[error("the service does not support this")]
     Unsupported,
 }
+
+impl Error {
+    pub(crate) fn too_long() -> Self {
+        Self::Permanent("the text does not fit into one message".into())
+    }
+
+    pub(crate) fn bad_chat(chat: &str) -> Self {
+        Self::Permanent(format!("{chat:?} is not a user or chat id of this messenger"))
+    }
+}

@@ -33,7 +33,7 @@ pub struct Incoming {
     pub message_id: i64,
     /// Unix seconds, by the service's clock.
     pub written_at: i64,
-    /// With a mention of the bot removed; a start button arrives as `/start`.
+    /// With a mention of the bot removed; a start button arrives as `/start`. Empty for a sticker, voice or file.
     pub text: String,
     pub reply_to: Option<ReplyTo>,
 }

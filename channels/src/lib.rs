@@ -4,12 +4,16 @@
 //! neither retry nor pace: each call is one attempt, and its [`Error`] says what to do next.
 
 mod error;
+mod http;
 mod incoming;
+mod mention;
 mod messenger;
+mod payload;
 mod service;
 pub mod telegram;
 mod text;
 pub mod vk;
+pub mod webhook;
 pub mod yandex;
 
 pub use error::Error;

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
+use sha2::{Digest, Sha256};
 
 use crate::{Batch, Error, Tap, Text};
 
@@ -69,6 +70,14 @@ pub struct Message {
     pub key: String,
 }
 
+impl Message {
+    /// A number that stands for this operation in this chat; `None` without a key.
+    pub(crate) fn fingerprint(&self, chat: &str) -> Option<u64> {
+        let digest = Sha256::digest(format!("{chat}\n{}", self.key));
+        digest.first_chunk().filter(|_| !self.key.is_empty()).map(|bytes| u64::from_be_bytes(*bytes))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Button {
     /// At most 40 characters.
@@ -100,4 +109,10 @@ pub struct Limits {
 pub struct Rate {
     pub count: usize,
     pub window: Duration,
+}
+
+impl Rate {
+    pub(crate) const fn per_secs(count: usize, secs: u64) -> Self {
+        Self { count, window: Duration::from_secs(secs) }
+    }
 }

@@ -1,4 +1,6 @@
-use crate::{telegram, vk, yandex};
+use std::sync::Arc;
+
+use crate::{Connection, Error, Messenger, telegram, vk, yandex};
 
 /// A messenger that signoff has an adapter for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -49,5 +51,14 @@ impl Service {
             Self::Vk => vk::id::is_group(id),
             Self::Yandex => yandex::id::is_group(id),
         }
+    }
+
+    /// Builds the adapter. Nothing is sent until its first call.
+    pub fn open(self, connection: Connection) -> Result<Arc<dyn Messenger>, Error> {
+        Ok(match self {
+            Self::Telegram => Arc::new(telegram::Telegram::new(connection)?),
+            Self::Vk => Arc::new(vk::Vk::new(connection)?),
+            Self::Yandex => Arc::new(yandex::Yandex::new(connection)?),
+        })
     }
 }

@@ -35,3 +35,34 @@ impl std::fmt::Display for Text {
         Ok(())
     }
 }
+
+/// The unit in which the services measure offsets, and most of them length.
+pub(crate) fn utf16_len(text: &str) -> usize {
+    text.encode_utf16().count()
+}
+
+/// Shows the characters that a service would swallow or obey as `\u{…}`.
+pub(crate) fn escape(text: &str, unsafe_chars: &[char]) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if unsafe_chars.contains(&c) {
+            escaped.extend(c.escape_unicode());
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+/// Cuts to `limit` UTF-16 units, ending in an ellipsis if anything was dropped.
+pub(crate) fn shorten(text: &str, limit: usize) -> String {
+    if utf16_len(text) <= limit {
+        return text.to_owned();
+    }
+    let mut used = 0;
+    let kept = text.chars().take_while(|c| {
+        used += c.len_utf16();
+        used < limit
+    });
+    kept.chain(['…']).collect()
+}
