@@ -1,5 +1,7 @@
 //! Stops an AI agent or a script before a sensitive action until the right people approve it.
 
+pub mod answer;
 pub mod approval;
 pub mod card;
+pub mod payload;
 pub mod time;
