@@ -10,6 +10,8 @@ mod mention;
 mod messenger;
 mod payload;
 mod service;
+#[cfg(feature = "sim")]
+pub mod sim;
 pub mod telegram;
 mod text;
 pub mod vk;
