@@ -3,5 +3,7 @@
 pub mod answer;
 pub mod approval;
 pub mod card;
+pub mod config;
 pub mod payload;
+pub mod policy;
 pub mod time;
