@@ -8,6 +8,8 @@ mod operating;
 mod policy;
 mod secrets;
 mod server;
+#[cfg(test)]
+mod tests;
 mod text;
 mod tokens;
 mod tools;

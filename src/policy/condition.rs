@@ -12,12 +12,15 @@ use regex::Regex;
 
 use super::{operators, values};
 use crate::approval::Call;
+use crate::payload::Json;
 
 const VARIABLES: [&str; 5] = ["tool", "details", "agent_id", "tenant_id", "template"];
 const TYPES: [&str; 9] = ["int", "uint", "double", "string", "bool", "bytes", "list", "map", "null_type"];
 const FUNCTIONS: [&str; 9] =
     ["size", "contains", "startsWith", "endsWith", "matches", "int", "double", "string", "type"];
 const LONGEST_CONDITION: usize = 4096;
+/// The parser recurses, and at its default depth it can overflow a thread's stack.
+const DEEPEST_NESTING: u16 = 12;
 const MOST_ITERATIONS: u64 = 100_000;
 const LONGEST_RUN: Duration = Duration::from_secs(1);
 
@@ -49,7 +52,7 @@ pub(super) struct Facts(Context<'static, 'static>);
 
 impl Facts {
     pub fn new(tool: &str, call: &Call) -> Result<Self, String> {
-        let details = values::from_json(&call.details.0).map_err(|_| "details holds text that is not valid Unicode")?;
+        let details = Json::parse(&call.details).map(values::from_json).map_err(|fault| fault.to_string())?;
         let text = |value: &Option<String>| Value::from(value.as_deref().unwrap_or_default());
         let values = [tool.into(), details, text(&call.agent_id), text(&call.tenant_id), text(&call.template)];
         let mut scope = ROOT.new_inner_scope();
@@ -100,14 +103,15 @@ impl FromStr for Condition {
         if source.len() > LONGEST_CONDITION {
             return Err(format!("it is over {LONGEST_CONDITION} bytes long; split it into several rules"));
         }
-        let program = catch_unwind(|| ENV.compile(source)).map_err(|_| "it is not a CEL expression")?;
-        let program = program.map_err(|faults| {
+        let parse = || ENV.parser().max_recursion_depth(DEEPEST_NESTING).parse(source);
+        let parsed = catch_unwind(parse).map_err(|_| "it is not a CEL expression")?;
+        let mut expression = parsed.map_err(|faults| {
             let first = faults.errors.first().map(|fault| format!("column {}: {}", fault.pos.1, fault.msg));
             format!("it is not a CEL expression ({})", first.unwrap_or_default())
         })?;
-        check_names(program.expression())?;
+        check_names(&expression)?;
         check_decimals(source)?;
-        let (mut expression, mut fields) = (program.expression().clone(), Vec::new());
+        let mut fields = Vec::new();
         prepare(&mut expression, &mut fields)?;
         Ok(Self { source: source.into(), expression, fields })
     }

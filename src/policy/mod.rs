@@ -3,6 +3,8 @@
 mod condition;
 mod lookup;
 mod operators;
+#[cfg(test)]
+mod tests;
 mod tool;
 mod values;
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use bigdecimal::{BigDecimal, ToPrimitive};
 use cel::Value;
 use cel::objects::Opaque;
-use serde_json::value::RawValue;
+
+use crate::payload::Json;
 
 // Exact arithmetic on `1e999999999` would take all the memory there is.
 const LONGEST_NUMBER: usize = 80;
@@ -22,23 +23,17 @@ impl Opaque for Wide {
     }
 }
 
-pub(super) fn from_json(json: &RawValue) -> serde_json::Result<Value> {
-    let text = json.get().trim();
-    Ok(match text.bytes().next() {
-        Some(b'{') => {
-            let fields = serde_json::from_str::<HashMap<String, &RawValue>>(text)?.into_iter();
-            let fields = fields.map(|(key, value)| Ok((key, from_json(value)?)));
-            fields.collect::<serde_json::Result<HashMap<_, _>>>()?.into()
+pub(super) fn from_json(json: Json) -> Value {
+    match json {
+        Json::Null => Value::Null,
+        Json::Bool(value) => Value::Bool(value),
+        Json::Number(text) => text.parse().map_or_else(|_| from_decimal(parse_decimal(&text)), Value::Int),
+        Json::String(text) => text.into(),
+        Json::Array(items) => items.into_iter().map(from_json).collect::<Vec<_>>().into(),
+        Json::Object(fields) => {
+            fields.into_iter().map(|(key, value)| (key, from_json(value))).collect::<HashMap<_, _>>().into()
         }
-        Some(b'[') => {
-            let items = serde_json::from_str::<Vec<&RawValue>>(text)?.into_iter();
-            items.map(from_json).collect::<serde_json::Result<Vec<_>>>()?.into()
-        }
-        Some(b'"') => serde_json::from_str::<String>(text)?.into(),
-        Some(b't' | b'f') => Value::Bool(text == "true"),
-        Some(b'n') => Value::Null,
-        _ => text.parse().map_or_else(|_| from_decimal(parse_decimal(text)), Value::Int),
-    })
+    }
 }
 
 pub(super) fn parse_decimal(text: &str) -> Option<BigDecimal> {
