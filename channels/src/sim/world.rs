@@ -9,7 +9,7 @@ use super::control::Traffic;
 use super::exchange::{Answer, Request};
 use super::queue::Queue;
 use super::{Call, Clock, Disguise, GroupKind, Quirk, SimMessage, telegram, vk, yandex};
-use crate::{Rate, Service, payload};
+use crate::{Rate, Service};
 
 pub(super) const BOT_NAME: &str = "Signoff";
 pub(super) const BOT_LOGIN: &str = "signoff_bot";
@@ -30,9 +30,8 @@ pub(super) trait Dialect: Sync {
         last + 1
     }
 
-    fn payload(&self, data: &str) -> Value {
-        payload::wrap(data)
-    }
+    /// What a tap on one of our buttons with this data sends.
+    fn payload(&self, data: &str) -> Value;
 
     /// Queues the update that this act causes, if any.
     fn announce(&self, world: &mut World, act: &Act);

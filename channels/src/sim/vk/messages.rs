@@ -43,7 +43,9 @@ pub(super) fn send(world: &mut World, request: &Request) -> Outcome {
             json!({ "peer_id": number(peer), "message_id": global_id(world, peer, id), "conversation_message_id": id })
         }
         Ok(None) => json!({ "peer_id": number(peer) }),
-        Err((code, words)) => json!({ "peer_id": number(peer), "error": { "code": code, "description": words } }),
+        Err((code, words)) => {
+            json!({ "peer_id": number(peer), "message_id": 0, "error": { "code": code, "description": words } })
+        }
     };
     Ok(peers.split(',').map(report).collect())
 }

@@ -9,10 +9,22 @@ use super::exchange::{Answer, Request};
 use super::queue::Queue;
 use super::world::{Act, BOT_LOGIN, BOT_NAME, Dialect, World};
 use super::{Call, GroupKind, Quirk, VkPollFailure};
+use crate::payload;
 use crate::vk::id::GROUP_BASE;
 
 const POLL_PATH: &str = "/lp/a_check";
 const VERSION: &str = "5.199";
+/// VK lists every type of event in the settings, and typed clients insist on them.
+const OTHER_EVENTS: &str = "\
+    audio_new board_post_delete board_post_edit board_post_new board_post_restore group_change_photo \
+    group_change_settings group_join group_leave group_officers_edit market_comment_delete market_comment_edit \
+    market_comment_new market_comment_restore message_allow message_deny message_read message_reply \
+    message_typing_state message_edit photo_comment_delete photo_comment_edit photo_comment_new \
+    photo_comment_restore photo_new poll_vote_new user_block user_unblock video_comment_delete video_comment_edit \
+    video_comment_new video_comment_restore video_new message_reaction_event wall_post_new wall_reply_delete \
+    wall_reply_edit wall_reply_new wall_reply_restore wall_repost wall_schedule_post_new wall_schedule_post_delete \
+    donut_subscription_create donut_subscription_prolonged donut_subscription_cancelled donut_subscription_expired \
+    donut_subscription_price_changed donut_money_withdraw donut_money_withdraw_error";
 
 pub(super) struct Vk;
 
@@ -39,6 +51,10 @@ impl Dialect for Vk {
 
     fn mention(&self, bot: i64) -> String {
         format!("[club{}|@{BOT_LOGIN}]", community(bot))
+    }
+
+    fn payload(&self, data: &str) -> Value {
+        payload::wrap(data)
     }
 
     fn announce(&self, world: &mut World, act: &Act) {
@@ -110,11 +126,12 @@ fn about_community(world: &World, request: &Request) -> Result<Value, Answer> {
         {
             Err(error(15, "Access denied: no access to call this method"))
         }
-        "groups.getLongPollSettings" => Ok(json!({
-            "is_enabled": !world.has(Quirk::VkLongPollOff),
-            "api_version": VERSION,
-            "events": { "message_new": 1, "message_event": u8::from(!world.has(Quirk::VkTapEventsOff)) },
-        })),
+        "groups.getLongPollSettings" => {
+            let mut events: Value = OTHER_EVENTS.split(' ').map(|event| (event, 0)).collect();
+            events["message_new"] = 1.into();
+            events["message_event"] = u8::from(!world.has(Quirk::VkTapEventsOff)).into();
+            Ok(json!({ "is_enabled": !world.has(Quirk::VkLongPollOff), "api_version": VERSION, "events": events }))
+        }
         "groups.getLongPollServer" if world.has(Quirk::VkLongPollOff) => {
             Err(bad_parameter("longpoll for this group is not enabled"))
         }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{Yandex, error};
+use super::{Yandex, bot_request, error};
 use crate::Rate;
 use crate::sim::exchange::{Answer, Request};
 use crate::sim::world::{Dialect, World};
@@ -109,7 +109,9 @@ fn buttons(set: &Value) -> Option<Vec<SimButton>> {
     let button = |button: &&Value| {
         let title = button["title"].as_str().filter(|title| title.chars().count() <= 255)?;
         let action = button["directives"].as_array()?.iter().find(|directive| directive["type"] == "server_action");
-        Some(SimButton::with_json(title, action.map(|action| action["payload"].clone()).unwrap_or_default()))
+        let action = action.unwrap_or(&Value::Null);
+        let shown = SimButton::with_json(title, action["payload"].clone());
+        Some(SimButton { payload: bot_request(&button["id"], action), ..shown })
     };
     flat.iter().map(button).collect::<Option<Vec<_>>>().filter(|buttons| buttons.len() <= 100)
 }

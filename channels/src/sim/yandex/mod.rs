@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::exchange::{Answer, Request};
 use super::world::{Act, BOT_LOGIN, BOT_NAME, Dialect, World};
 use super::{Call, Disguise, GroupKind, Quirk, SimMessage};
+use crate::payload;
 
 pub(super) struct Yandex;
 
@@ -26,6 +27,10 @@ impl Dialect for Yandex {
     /// Ids are microseconds.
     fn message_id_after(&self, last: i64, now: i64) -> i64 {
         (last + 1).max(now * 1000)
+    }
+
+    fn payload(&self, data: &str) -> Value {
+        bot_request(&data.into(), &json!({ "name": "signoff", "payload": payload::wrap(data) }))
     }
 
     fn announce(&self, world: &mut World, act: &Act) {
@@ -50,7 +55,7 @@ impl Dialect for Yandex {
                 "timestamp": world.now() / 1000,
                 "chat": chat(world, id, world.message(id, message_id).and_then(|card| card.thread)),
                 "from": person(world, Some(user)),
-                "bot_request": { "server_action": { "name": "signoff", "payload": payload }, "errors": [] },
+                "bot_request": payload,
             }),
         };
         world.queue.push(update, i64::MAX);
@@ -114,6 +119,12 @@ fn get_updates(world: &mut World, request: &Request) -> Value {
         None => world.queue.read_numbered(offset, limit.clamp(1, 1000) as usize, world.now()),
     };
     json!({ "updates": updates })
+}
+
+/// What a tap on the button with this id and directive sends.
+fn bot_request(button_id: &Value, action: &Value) -> Value {
+    let action = json!({ "name": action["name"], "payload": action["payload"] });
+    json!({ "server_action": action, "element_id": button_id, "errors": [] })
 }
 
 fn shape(world: &World, chat_id: &str, message: &SimMessage) -> Value {
