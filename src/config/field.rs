@@ -52,10 +52,17 @@ impl<'a> Field<'a> {
     pub fn entries(&self) -> Result<Vec<(&'a str, Self)>> {
         match self.node {
             Node::Null => Ok(Vec::new()),
-            Node::Map(entries) => Ok(entries
+            Node::Map(entries) => entries
                 .iter()
-                .map(|(key, node)| (key.value.as_str(), self.child(&key.value, key.referenced.line(), node)))
-                .collect()),
+                .map(|(key, node)| {
+                    let field = self.child(key.value.trim(), key.referenced.line(), node);
+                    // Pasted from a web page, these look like indentation but are part of the key.
+                    if key.value.contains('\u{a0}') {
+                        return Err(field.error("has a no-break space in it or before it; retype the line's spaces"));
+                    }
+                    Ok((key.value.as_str(), field))
+                })
+                .collect(),
             _ => {
                 let is_section = !self.path.is_empty() && !self.path.contains(['.', '[']);
                 let path = if is_section { format!("'{}'", self.path) } else { self.path.clone() };

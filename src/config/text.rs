@@ -2,14 +2,14 @@ use std::path::Path;
 
 use super::error::{ConfigError, Result};
 
-/// Reads a file in UTF-8, or in UTF-16 with a byte order mark.
+/// Reads a file in UTF-8, or in UTF-16 with a byte order mark, whatever its line endings.
 pub(super) fn read(path: &Path) -> Result<String> {
     let fault = |line, message| ConfigError::new(path.display(), line, message);
     let bytes = std::fs::read(path).map_err(|cause| fault(None, format!("cannot be read: {cause}")))?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     match text.find(|c| c == '\0' || malformed && c == char::REPLACEMENT_CHARACTER) {
         Some(at) => Err(fault(Some(line_at(&text, at)), "this is not UTF-8 text; save the file as UTF-8".into())),
-        None => Ok(text.into_owned()),
+        None => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
     }
 }
 

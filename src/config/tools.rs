@@ -78,6 +78,9 @@ impl<'a> ToolReader<'a> {
         let root = document.root();
         let is_near =
             |word: &str, meant| word != meant && strsim::damerau_levenshtein(&word.to_lowercase(), meant) <= 2;
+        if root.is_blank() {
+            self.warnings.push(root.warning("is empty, so it sets no policy"));
+        }
         let block_is_empty = root.get("approval").is_some_and(|block| block.is_blank());
         for (key, field) in root.entries()?.into_iter().filter(|(key, _)| *key != "approval") {
             if is_near(key, "approval") {

@@ -19,7 +19,8 @@ fn load(files: &[(&str, &[u8])]) -> Result<Config, String> {
 
 #[test]
 fn files_load_however_they_were_saved() {
-    let ways: [fn(&str) -> Vec<u8>; 4] = [
+    let ways: [fn(&str) -> Vec<u8>; 5] = [
+        |text| text.replace('\n', "\r").into(),
         |text| text.into(),
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
         |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
@@ -61,6 +62,7 @@ fn a_fault_names_its_file_and_line() {
         ("tools/pay.yaml", &b"url: x\naproval:"[..], "pay.yaml:2: aproval is an unknown key; did you mean approval?"),
         ("tools/pay.yaml", b"approval:\n  rol: x", "pay.yaml:2: approval.rol is an unknown key"),
         ("tools/pay.yaml", b"kind: human-approval", "did you mean human_approval?"),
+        ("tools/pay.yaml", "approval:\n\u{a0}\u{a0}role: x".as_bytes(), "pay.yaml:2: role has a no-break space"),
         ("tools/refund.yml", b"approval:", "repeats the tool refund"),
         ("tools/pay.yaml", b"approval:\n  title: \xc2\xee\xe7", "pay.yaml:2: this is not UTF-8"),
         (".env", b"A=1\nSIGNOFF_FIXTURE_TOKEN=hidden value\n", ".env:2: this line cannot be read"),
@@ -73,8 +75,9 @@ fn a_fault_names_its_file_and_line() {
 
 #[test]
 fn a_policy_that_would_be_missed_gets_a_warning() {
-    let config = load(&[("tools/a.yaml", b"approval:\nrole: finance"), ("tools/b.yaml.txt", b"approval:")]).unwrap();
-    for expected in ["a.yaml:2: role is ignored", "b.yaml.txt: is not read"] {
+    let files = [("tools/a.yaml", &b"approval:\nrole: finance"[..]), ("tools/b.yaml.txt", b""), ("tools/c.yaml", b"")];
+    let config = load(&files).unwrap();
+    for expected in ["a.yaml:2: role is ignored", "b.yaml.txt: is not read", "c.yaml:1: the file is empty"] {
         assert!(config.warnings.iter().any(|warning| warning.contains(expected)), "{:?}", config.warnings);
     }
 }
