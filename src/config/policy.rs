@@ -2,6 +2,7 @@
 
 use super::error::Result;
 use super::field::Field;
+use super::text;
 use crate::approval::{Approver, OperatingPolicy, Policy, Quorum};
 use crate::policy::{Condition, Rule, Then};
 
@@ -53,7 +54,8 @@ pub(super) fn read_rule(item: &Field, base: &Policy, operating: &OperatingPolicy
 pub(super) fn template_fault(source: &str) -> Option<String> {
     let fault = minijinja::Environment::new().template_from_str(source).err()?;
     let cause = fault.detail().map_or_else(|| fault.kind().to_string(), Into::into);
-    Some(format!("is not a valid MiniJinja template: {cause}, on its line {}", fault.line().unwrap_or(1)))
+    let (line, hint) = (fault.line().unwrap_or(1), text::no_break_hint(source));
+    Some(format!("is not a valid MiniJinja template: {cause}, on its line {line}{hint}"))
 }
 
 fn read_changes(block: &Field, base: &Policy, operating: &OperatingPolicy) -> Result<(bool, Policy)> {

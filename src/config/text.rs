@@ -13,6 +13,12 @@ pub(super) fn read(path: &Path) -> Result<String> {
     }
 }
 
+/// The likely cause of a syntax error in text that was pasted from a web page.
+pub(super) fn no_break_hint(text: &str) -> String {
+    let line = text.find('\u{a0}').map(|at| line_at(text, at));
+    line.map(|line| format!("; its line {line} holds a no-break space, so retype the spaces there")).unwrap_or_default()
+}
+
 pub(super) fn line_at(text: &str, offset: usize) -> u64 {
     text[..offset].matches('\n').count() as u64 + 1
 }

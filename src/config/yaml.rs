@@ -41,7 +41,10 @@ impl Document {
         };
         match serde_saphyr::from_str_with_options(yaml, options) {
             Ok(root) => Ok(Self { file, root }),
-            Err(fault) => Err(ConfigError::new(file, fault.location().map(|at| at.line()), describe(&fault))),
+            Err(fault) => {
+                let message = describe(&fault) + &text::no_break_hint(yaml);
+                Err(ConfigError::new(file, fault.location().map(|at| at.line()), message))
+            }
         }
     }
 

@@ -31,6 +31,7 @@ fn faults_of_the_file_as_a_whole() {
         ("language: en\nlanguage: ru", ":2: language is given twice"),
         ("language: en\n---\nlanguage: ru", "second YAML document"),
         ("token: hidden\nlimits:\n\tx: 1", ":3: this is not valid YAML"),
+        ("language:\u{a0}en\ndata_dir: x", "line 1 holds a no-break space"),
         ("listen: 8417", "such as 127.0.0.1:8417"),
         ("language: de", "language must be ru or en"),
         ("timezone: Moscow", "Europe/Moscow"),
