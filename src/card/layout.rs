@@ -34,7 +34,7 @@ pub(super) struct Room {
 const TIGHTEST: Room = Room { turns: 0, turn: 0, rows: 0, field: 40, remark: 50 };
 /// Tried in order until the card fits.
 pub(super) const ROOMS: [Room; 4] = [
-    Room { turns: 20, turn: 200, rows: 8, field: 120, remark: 300 },
+    Room { turns: usize::MAX, turn: 200, rows: 8, field: 120, remark: 300 },
     Room { turns: 6, turn: 100, rows: 5, field: 80, remark: 200 },
     Room { turns: 2, turn: 50, rows: 3, field: 40, remark: 100 },
     TIGHTEST,

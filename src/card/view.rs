@@ -92,6 +92,7 @@ impl Painter<'_> {
         })
     }
 
+    /// In the configured zone, which is named.
     fn time(self, time: Time, format: &str) -> Rendered<Value> {
         let local = time.timestamp().to_zoned_datetime(self.look.timezone.clone());
         let clock = strtime::format(self.templates.say(format, context! {})?, &local)

@@ -11,10 +11,14 @@ const SECRET_ENDINGS: &[&str] = &[
 ];
 const AUTHORIZATION_NAMES: &[&str] = &["authorization", "proxyauthorization"];
 const AMBIGUOUS_NAMES: &[&str] = &["auth", "pwd", "credential", "credentials"];
-const AMBIGUOUS_ENDINGS: &[&str] = &["token", "secret", "accesskey", "токен"];
+const AMBIGUOUS_ENDINGS: &[&str] = &["secret", "accesskey"];
+const TOKEN_ENDINGS: &[&str] = &["token", "токен"];
 const PIN_NAMES: &[&str] = &["pin", "pincode", "cardpin", "otp", "cvv", "cvv2", "cvc", "cvc2", "cardcvv", "cardcvc"];
 const CARD_NAMES: &[&str] = &["pan", "cc", "ccnumber", "ccnum"];
 const CARD_ENDINGS: &[&str] = &["card", "cards", "cardnumber", "cardnum", "cardno", "cardpan", "карта", "карты"];
+
+const SHORTEST_CREDENTIAL: usize = 12;
+const LONG_TOKEN: usize = 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Holds {
@@ -22,7 +26,9 @@ pub(super) enum Holds {
     Secret,
     /// A secret as a key, but in a text the word may be prose or be followed by a scheme.
     Authorization,
-    /// A secret only if it looks like one: a `token` may as well be `USDT`.
+    /// A secret if it is long or looks random: a `token` may as well be `USDT`.
+    Token,
+    /// A secret if it looks random: `delete_secret` may as well hold a secret's name.
     MaybeSecret,
     /// A secret if it is a few digits.
     Pin,
@@ -47,7 +53,9 @@ impl super::Mask<'_> {
             Holds::Secret
         } else if is_one_of(AUTHORIZATION_NAMES) {
             Holds::Authorization
-        } else if is_one_of(AMBIGUOUS_NAMES) || (ends_in(AMBIGUOUS_ENDINGS) && !key.contains("idempotency")) {
+        } else if ends_in(TOKEN_ENDINGS) && !key.contains("idempotency") {
+            Holds::Token
+        } else if is_one_of(AMBIGUOUS_NAMES) || ends_in(AMBIGUOUS_ENDINGS) {
             Holds::MaybeSecret
         } else if is_one_of(PIN_NAMES) {
             Holds::Pin
@@ -63,7 +71,8 @@ impl Holds {
     pub(super) fn hides(self, value: &str) -> bool {
         match self {
             Self::Secret | Self::Authorization | Self::Redacted => true,
-            Self::MaybeSecret => is_credential(value),
+            Self::Token => is_opaque_word(value) && (value.len() >= LONG_TOKEN || looks_random(value)),
+            Self::MaybeSecret => is_opaque_word(value) && looks_random(value),
             Self::Pin => (3..=8).contains(&value.len()) && value.bytes().all(|byte| byte.is_ascii_digit()),
             Self::Anything | Self::PaymentCard | Self::Revealed => false,
         }
@@ -75,11 +84,12 @@ fn fold(key: &str) -> impl Iterator<Item = char> {
     key.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase)
 }
 
-/// One random word, and neither a path nor a coin's contract address.
-fn is_credential(value: &str) -> bool {
+/// One word that is not a ticker, a path, a URL or a coin's contract address.
+fn is_opaque_word(value: &str) -> bool {
     let is_address = value.len() == 42 && value.starts_with("0x");
     let is_one_word = value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:+/=~%".contains(&byte));
-    is_one_word && !is_address && !value.starts_with(['/', '.', '~']) && !value.contains("://") && looks_random(value)
+    let is_place = value.starts_with(['/', '.', '~']) || value.contains("://");
+    value.len() >= SHORTEST_CREDENTIAL && is_one_word && !is_address && !is_place
 }
 
 /// Tells a generated string from words joined by dashes.

@@ -29,7 +29,7 @@ const fn shape(hints: &'static [&'static str], pattern: &'static str, is_secret:
     Shape { hints, pattern, is_secret, compiled: OnceLock::new() }
 }
 
-static TOKENS: [Shape; 10] = [
+static TOKENS: [Shape; 11] = [
     // A private key: only its lines of Base64, whatever else stands before the end marker.
     shape(
         &["PRIVATE KEY"],
@@ -72,7 +72,8 @@ static TOKENS: [Shape; 10] = [
         |_| true,
     ),
     shape(&["curl "], concat!(r#"curl (?:[^\n;|&]*? )??(?:-u ?|--user[ =])["']?[[:word:].@-]*:"#, value!()), |_| true),
-    shape(&["mysql", "sshpass"], concat!(r"(?:mysql[^\n;|&]*? -p|sshpass -p ?)", value!()), |_| true),
+    shape(&["mysql"], concat!(r"mysql[^\n;|&]*? -p", value!()), |_| true),
+    shape(&["sshpass"], concat!("sshpass -p ?", value!()), |_| true),
 ];
 
 /// `пароль qwerty1`, `my password is hunter2`, `cvv 123`.
@@ -102,8 +103,9 @@ static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// No shape or assignment is shorter.
-const SHORTEST: usize = 6;
+/// Shorter texts, which most keys and values are, need no search.
+const SHORTEST_TOKEN: usize = 10;
+const SHORTEST_ASSIGNMENT: usize = 6;
 const LONGEST_NAME: usize = 64;
 
 pub(super) fn compile(pattern: &str) -> Regex {
@@ -114,7 +116,7 @@ pub(super) fn compile(pattern: &str) -> Regex {
 pub(super) fn mask_tokens(text: &mut String) -> bool {
     let mut masked = false;
     for shape in &TOKENS {
-        if text.len() > 2 * SHORTEST && shape.hints.iter().any(|hint| text.contains(hint)) {
+        if text.len() >= SHORTEST_TOKEN && shape.hints.iter().any(|hint| text.contains(hint)) {
             masked |= mask_matches(text, shape.compiled.get_or_init(|| compile(shape.pattern)), shape.is_secret);
         }
     }
@@ -137,7 +139,7 @@ fn mask_matches(text: &mut String, pattern: &Regex, is_secret: fn(&str) -> bool)
 }
 
 pub(super) fn mask_assignments(text: &mut String, mask: &Mask) {
-    if text.len() < SHORTEST || !(text.contains([':', '=']) || text.contains("--")) {
+    if text.len() < SHORTEST_ASSIGNMENT || !(text.contains([':', '=']) || text.contains("--")) {
         return;
     }
     let (mut secrets, mut at) = (Vec::new(), 0);
@@ -147,7 +149,7 @@ pub(super) fn mask_assignments(text: &mut String, mask: &Mask) {
         let holds = match mask.holds(name) {
             Holds::Anything | Holds::Revealed => continue,
             _ if sign.as_str() == " " && !name.starts_with("--") => continue,
-            Holds::Authorization => Holds::MaybeSecret,
+            Holds::Authorization => Holds::Token,
             holds => holds,
         };
         let Some(value) = ASSIGNED_VALUE.captures(&text[at..]).and_then(|groups| last_group(&groups)) else { continue };

@@ -56,6 +56,7 @@ fn secrets_inside_text_are_masked() {
             "deploy --password ‹hunter› --force",
             "curl -s -u anna:‹hunter› https://example.com; mysql -u root -p‹hunter› shop",
             "Пароль: ‹секрет1›",
+            "token=‹plain-words-joined-by-dashes› sshpass -p ‹hunter› ssh db",
         ],
     );
 }
@@ -84,7 +85,7 @@ fn ordinary_text_is_left_alone() {
     check(
         Mask::text,
         &[
-            "send 500 token: USDT, idempotency_key=RANDOM",
+            "send 500 token: USDT or token=USDTERC20, idempotency_key=RANDOM",
             "rm -rf sk-learn-pipeline-models task-RANDOM",
             "Reset the password: anna asked for it",
             "the bearer certificate, password reset for order 4111111111111111",
@@ -150,7 +151,9 @@ fn the_dialogue_loses_cards_and_spoken_passwords() {
 
 #[test]
 fn repetitive_text_takes_linear_time() {
-    for piece in ["eyJ-AKIAIOSFODNN7EXAMPLE-", "curl mysql -px ", "token=", "key:", "://a:b", "4111111111111111 "] {
+    for piece in
+        ["eyJ-AKIAIOSFODNN7EXAMPLE-", "curl mysql sshpass -p x ", "token=", "key:", "://a:b", "4111111111111111 "]
+    {
         let text = piece.repeat(128 * 1024 / piece.len());
         let started = Instant::now();
         masked(Mask::dialogue, &text);
