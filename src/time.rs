@@ -56,7 +56,8 @@ impl fmt::Display for Time {
 impl FromStr for Time {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
-        let parsed: Result<jiff::Timestamp, _> = text.parse();
+        let is_day = text.len() == "2027-01-31".len();
+        let parsed: Result<jiff::Timestamp, _> = if is_day { format!("{text}T00:00Z").parse() } else { text.parse() };
         parsed.map(|time| Self(time.as_millisecond())).map_err(|_| "write a time like 2027-01-31T09:00:00Z".into())
     }
 }

@@ -33,6 +33,11 @@ static SYSTEM_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
     Arc::new(roots)
 });
 
+/// A client for one server that follows no redirect, and loads the system's certificates only if it needs them.
+pub fn http_client(url: &str) -> Result<Client, Error> {
+    Http::new(url, None).map(|http| http.client)
+}
+
 /// A client for one server.
 pub(crate) struct Http {
     pub client: Client,

@@ -19,6 +19,7 @@ pub mod webhook;
 pub mod yandex;
 
 pub use error::Error;
+pub use http::http_client;
 pub use incoming::{Batch, ChatKind, Event, Incoming, Place, ReplyTo, Sender, Tap, Update};
 pub use messenger::{Bot, Button, Connection, Limits, Message, Messenger, Rate, Target, Tone};
 pub use service::Service;

@@ -43,15 +43,16 @@ pub struct Call {
     #[serde(alias = "request_id", alias = "approval_id")]
     pub external_id: Option<String>,
 
-    // These three only tighten the policy; the terms hold the values in force.
-    #[serde(skip_serializing, alias = "risk_tier")]
+    // These four are not stored with the call: the terms and the claim hold the values in force.
+    /// Can only raise the policy's.
+    #[serde(alias = "risk_tier")]
     pub severity: Option<Severity>,
-    #[serde(skip_serializing)]
+    /// Can only shorten the policy's, unless the call is a question.
+    #[schema(minimum = 1)]
     pub timeout_secs: Option<u32>,
-    #[serde(skip_serializing)]
+    /// Can only move from `any` to `operator`, or from either to `admin`.
     pub approver: Option<Approver>,
     /// Random for each attempt to execute; repeating it recovers a lost response from the gate.
-    #[serde(skip_serializing)]
     pub call_id: Option<String>,
 
     // Accepted and ignored, so that a record can be posted as it stands.
@@ -67,6 +68,9 @@ pub struct Call {
 }
 
 impl Call {
+    /// The tool of a question that has no tool of its own, as from `signoff ask`.
+    pub const ASK: &str = "ask";
+
     pub fn new(tool: impl Into<String>, details: Payload) -> Self {
         Self { tool: tool.into(), details, ..Self::default() }
     }
@@ -77,6 +81,12 @@ impl Call {
 
     pub fn origin_chat(&self) -> Option<&Identity> {
         self.origin.as_ref()?.chat.as_ref()
+    }
+
+    pub fn mode(&self) -> AuthorizationMode {
+        let implied =
+            if self.is_delegated() { AuthorizationMode::UserDelegated } else { AuthorizationMode::PlatformOwned };
+        self.authorization_mode.unwrap_or(implied)
     }
 
     /// Naming a principal or a scope is a delegation, whatever mode the caller states.

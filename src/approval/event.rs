@@ -12,6 +12,7 @@ pub enum Event {
     ApprovalVote { vote: Vote, have: u32, needed: u32 },
     VoteRefused { approver: Identity, approved: bool, via: Via, refusal: Refusal },
     VoteVoided { approver: Identity },
+    VoterLinked { approver: Identity, accounts: Vec<Identity> },
     ReplyUnusable { from: Identity },
     ApprovalReminded { waiting_for: Vec<Identity> },
     ApprovalEscalated { waiting_for: Vec<Identity>, escalate_to: Option<Name> },
@@ -57,6 +58,7 @@ impl Event {
             Self::ApprovalVote { .. }
             | Self::VoteRefused { .. }
             | Self::VoteVoided { .. }
+            | Self::VoterLinked { .. }
             | Self::ReplyUnusable { .. }
             | Self::ReasonAdded { .. } => "vote",
             Self::GrantVoided { .. } | Self::TimedGrantGiven { .. } | Self::TimedGrantEnded { .. } => "grant",
@@ -83,6 +85,7 @@ impl Event {
             self,
             Self::ApprovalVote { .. }
                 | Self::VoteVoided { .. }
+                | Self::VoterLinked { .. }
                 | Self::ApprovalResolved { .. }
                 | Self::ReasonAdded { .. }
                 | Self::GrantVoided { .. }

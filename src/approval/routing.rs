@@ -2,7 +2,8 @@
 
 use super::{Approval, Group, Identity, Post, Route, World};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Audience {
     Staff,
     /// The end user, who decides. They never see operators' names or comments.

@@ -55,6 +55,8 @@ impl Request {
 pub struct State {
     pub status: Status,
     pub votes: Vec<Vote>,
+    /// How many people the votes stood for at the last count.
+    pub have: u32,
     pub decision: Option<Decision>,
     pub claim: Option<Claim>,
     pub outcome: Option<Outcome>,
@@ -106,6 +108,13 @@ pub enum Reason {
     PolicyError,
     Cancelled,
     Revoked,
+}
+
+impl Reason {
+    /// Whether it closes a request in the moment that it is made.
+    pub fn is_immediate(self) -> bool {
+        matches!(self, Self::Rule | Self::Grant | Self::NoApprover | Self::PolicyError)
+    }
 }
 
 #[serde_with::skip_serializing_none]
@@ -204,6 +213,10 @@ pub enum ResultStatus {
 impl Approval {
     pub fn is_pending(&self) -> bool {
         self.state.status == Status::Pending
+    }
+
+    pub fn closed_at(&self) -> Option<Time> {
+        self.state.decision.as_ref().map(|decision| decision.decided_at)
     }
 
     /// The vote that closed the request.

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Allowance, Approval, DecisionScope, Event, Identity, Ineligible, Reason, Refusal, Status, Via, Vote, World,
+    Allowance, Approval, DecisionScope, Event, Identity, Ineligible, OnTimeout, Reason, Refusal, Status, Via, Vote,
+    World,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -108,13 +109,17 @@ impl Approval {
             let newly_linked =
                 world.directory.accounts(&vote.approver).into_iter().filter(|account| !vote.is_by(account));
             let newly_linked: Vec<Identity> = newly_linked.cloned().collect();
-            vote.linked.extend(newly_linked);
+            if !newly_linked.is_empty() {
+                vote.linked.extend(newly_linked.iter().cloned());
+                log.push(Event::VoterLinked { approver: vote.approver.clone(), accounts: newly_linked });
+            }
             self.state.votes.push(vote);
         }
         self.close_if_decided(world, log);
     }
 
     fn close_if_decided(&mut self, world: World, log: &mut Vec<Event>) {
+        self.state.have = self.approvals(world.directory);
         let Some(last) = self.state.votes.last() else { return };
         let status = match last.approved {
             false => Status::Denied,
@@ -145,7 +150,8 @@ impl Approval {
 
     /// Notes that someone who could have decided wrote something that decided nothing.
     pub fn note_unusable_reply(&mut self, from: &Identity, via: &Via, world: World, log: &mut Vec<Event>) {
-        if self.is_pending() && !self.state.objection && self.authorise(from, via, false, world).is_ok() {
+        let silence_counts = self.request.terms.on_timeout == OnTimeout::Allow && !self.state.objection;
+        if self.is_pending() && silence_counts && self.authorise(from, via, false, world).is_ok() {
             self.state.objection = true;
             log.push(Event::ReplyUnusable { from: from.clone() });
         }

@@ -62,6 +62,10 @@ pub enum Note {
     ChannelUp {
         channel: String,
     },
+    /// A one-time link to the inbox, which we made and which may be tapped.
+    SignIn {
+        url: String,
+    },
     /// Shows an admin that this person can be reached.
     Test,
 }

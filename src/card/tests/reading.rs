@@ -79,6 +79,7 @@ fn notes() -> Vec<Note> {
         Note::ChannelDown { channel: "telegram".into(), error: "the token was refused".into() },
         Note::ChannelUp { channel: "telegram".into() },
         Note::Test,
+        Note::SignIn { url: "https://approvals.example.com/sign-in/link#abc".into() },
     ];
     let refused = refusals.map(|refusal| Note::Refused { refusal });
     others.into_iter().chain(refused).chain(hints.map(|hint| Note::Hint { hint })).collect()
@@ -125,7 +126,9 @@ fn notes_read_well() {
     for language in ["ru", "en"] {
         let cards = cards(language);
         let say = |note: &Note, scene: &Scene| cards.note(note, Some(scene.seen_by(Audience::Staff))).to_string();
-        let is_general = |note: &Note| matches!(note, Note::ChannelDown { .. } | Note::ChannelUp { .. } | Note::Test);
+        let is_general = |note: &Note| {
+            matches!(note, Note::ChannelDown { .. } | Note::ChannelUp { .. } | Note::Test | Note::SignIn { .. })
+        };
         let on_open = |note: &Note| match note {
             _ if is_general(note) => cards.note(note, None).to_string(),
             Note::Refused { .. } | Note::Hint { .. } => cards.toast(note, None),

@@ -1,0 +1,68 @@
+//! The event stream. It reads the audit log, so a client that reconnects misses nothing.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::IntoResponse;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use futures_util::{Stream, StreamExt, stream};
+
+use super::{Authenticated, Problem};
+use crate::kernel::{Caller, Error, Kernel};
+use crate::store::AuditFilter;
+use crate::view::event_json;
+
+const PER_READ: usize = 256;
+
+/// Follow the events that this token may see
+///
+/// Server-sent events: `ApprovalRequest`, `ApprovalVote`, `ApprovalEscalated` and `ApprovalResolved`.
+#[utoipa::path(get, path = "/v1/events", operation_id = "follow_events",
+    params(("Last-Event-ID" = Option<u64>, Header, description = "Resume after this event; 0 replays all. By default, from now on.")),
+    responses((status = 200, description = "An endless stream", content_type = "text/event-stream", body = String)))]
+pub async fn stream(
+    State(kernel): State<Kernel>,
+    Authenticated(caller): Authenticated,
+    headers: HeaderMap,
+) -> Result<impl IntoResponse, Problem> {
+    let head = kernel.read(|db| db.head()).await?.seq;
+    let after = match headers.get("last-event-id").filter(|id| !id.is_empty()) {
+        None => head,
+        Some(id) => {
+            let id = id.to_str().ok().and_then(|id| id.trim().parse::<i64>().ok());
+            id.ok_or_else(|| Error::invalid("Last-Event-ID", "must be the `id` of an earlier event"))?.min(head)
+        }
+    };
+    // The opening id lets a client that has seen no event yet resume from where it began.
+    let opening = stream::iter([Event::default().id(after.to_string()).comment("connected")]);
+    let stopping = kernel.stopping().clone().cancelled_owned();
+    let events = opening.chain(follow(kernel, caller, after)).take_until(stopping).map(Ok::<_, Infallible>);
+    Ok(([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())))
+}
+
+/// Ends if the store fails; the client then reconnects with its last id.
+fn follow(kernel: Kernel, caller: Arc<Caller>, after: i64) -> impl Stream<Item = Event> {
+    let grown = kernel.bus().events();
+    let batches = stream::unfold((after, grown), move |(after, mut grown)| {
+        let (kernel, caller) = (kernel.clone(), caller.clone());
+        async move {
+            drop(grown.wait_for(|head| *head > after).await.ok()?);
+            let read = kernel.read(move |db| {
+                let page = db.log(&AuditFilter::default(), after, PER_READ)?;
+                let mut events = Vec::new();
+                for (entry, approval) in &page.items {
+                    let Some(approval) = approval.as_ref().filter(|approval| caller.sees(approval)) else { continue };
+                    events.extend(event_json(entry, approval, Some(&caller))?.map(|(kind, json)| {
+                        Event::default().id(entry.seq.to_string()).event(<&str>::from(kind)).data(json)
+                    }));
+                }
+                Ok(page.items.last().map(|(last, _)| (events, last.seq)))
+            });
+            let (events, last) = read.await.ok()??;
+            Some((stream::iter(events), (last, grown)))
+        }
+    });
+    batches.flatten()
+}

@@ -1,0 +1,1 @@
+//! The daemon with simulated messengers, on one page.

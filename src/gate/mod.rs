@@ -1,0 +1,1 @@
+//! Puts other programs behind the gate: MCP servers, coding agents and commands.

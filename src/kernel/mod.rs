@@ -1,0 +1,119 @@
+//! The daemon's core: every way in calls these methods, and each is one transaction.
+//!
+//! The kernel knows no messenger. It leaves what is to be sent in the store's outbox.
+
+mod admin;
+mod bus;
+mod caller;
+mod decisions;
+mod desk;
+mod dispatch;
+mod error;
+mod gate;
+mod intake;
+mod reload;
+mod requests;
+mod settings;
+mod summary;
+mod timers;
+mod tokens;
+
+use std::sync::Arc;
+
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+pub use admin::{Person, Revocation, Revoked};
+pub use bus::Bus;
+pub use caller::{Caller, Standing};
+pub use decisions::{Resolution, clean_comment};
+pub use desk::Desk;
+pub use dispatch::Address;
+pub use error::{Error, Result};
+pub use gate::{ClaimRequest, Execution, GateAnswer, GateStatus};
+pub use settings::Settings;
+pub use tokens::{NewToken, reset_tokens};
+
+use crate::config::Config;
+use crate::payload::DigestKey;
+use crate::store::{self, Backend, Db, Sqlite, Store};
+use crate::time::Clock;
+
+/// A handle to the core; clones share it.
+#[derive(Clone)]
+pub struct Kernel(Arc<Core>);
+
+struct Core {
+    store: Store,
+    bus: Arc<Bus>,
+    clock: Clock,
+    digests: DigestKey,
+    settings: watch::Sender<Arc<Settings>>,
+    stopping: CancellationToken,
+}
+
+/// The database that a config names. `for_daemon` creates it, and keeps other daemons out of an SQLite one.
+pub fn backend(config: &Config, for_daemon: bool) -> store::Result<Arc<dyn Backend>> {
+    let sqlite = if for_daemon { Sqlite::for_daemon(&config.data_dir) } else { Sqlite::existing(&config.data_dir) };
+    Ok(Arc::new(sqlite?))
+}
+
+impl Kernel {
+    /// Opens the store. Also gives the tokens made on a first start with none configured, which are shown once.
+    pub async fn open(config: Config, clock: Clock) -> anyhow::Result<(Self, Vec<NewToken>)> {
+        let bus = Arc::new(Bus::default());
+        let publisher = bus.clone();
+        let store =
+            Store::open(backend(&config, true)?, clock.clone(), move |changes| publisher.publish(changes)).await?;
+        let cards = Settings::cards(&config)?;
+        let needs_tokens = config.tokens.is_empty();
+        let prepare = move |tx: &mut store::Tx| {
+            let key: [u8; 32] = tx.setting("digest_key")?.unwrap_or_else(rand::random);
+            tx.set_setting("digest_key", &key)?;
+            let made = if needs_tokens && tokens::stored(tx)?.is_empty() { tokens::generate(tx)? } else { Vec::new() };
+            Ok((key, tokens::stored(tx)?, made))
+        };
+        let (key, stored, made) = store.write(prepare).await?;
+        let settings = watch::Sender::new(Arc::new(Settings::new(config, cards, &stored)));
+        let core =
+            Core { store, bus, clock, digests: DigestKey::new(key), settings, stopping: CancellationToken::new() };
+        Ok((Self(Arc::new(core)), made))
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.0.settings.borrow().clone()
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.0.clock
+    }
+
+    pub fn bus(&self) -> &Bus {
+        &self.0.bus
+    }
+
+    /// Cancelled when the daemon stops: waits end, streams close and background work winds down.
+    pub fn stopping(&self) -> &CancellationToken {
+        &self.0.stopping
+    }
+
+    /// Runs a command in a transaction. A refusal is committed too, with whatever it put in the audit log.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        command: impl FnOnce(&mut Desk) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let settings = self.settings();
+        let run = move |tx: &mut store::Tx| match command(&mut Desk::new(tx, settings)?) {
+            Err(Error::Store(error)) => Err(error),
+            outcome => Ok(outcome),
+        };
+        self.0.store.write(run).await?
+    }
+
+    pub async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&mut Db) -> store::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        Ok(self.0.store.read(query).await?)
+    }
+}

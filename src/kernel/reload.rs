@@ -1,0 +1,1 @@
+//! Puts a changed config in force.

@@ -1,0 +1,1 @@
+//! What the inbox reads, and who is signed in to it.

@@ -1,0 +1,298 @@
+//! The outbox: what is to be sent or edited, and how each attempt went.
+
+use serde::{Deserialize, Serialize};
+
+use super::driver::{Param, Result, Row, params};
+use super::{Db, Tx};
+use crate::approval::{Approval, Audience, PublicEvent, Severity};
+use crate::card::{Note, Purpose, Shown};
+use crate::time::Time;
+
+const SELECT: &str =
+    "SELECT id, approval, channel, chat, thread, audience, content, nonce, token, queue, state, wanted,
+    shown, due_at, attempts, error, bot, message_id, parts_sent, payload, sent_at, closed_at, urgency FROM deliveries";
+
+/// Times stay below this, so a severity put above them sorts first.
+const SEVERITY_STEP: i64 = 1 << 50;
+
+/// One recipient of one channel. Its deliveries go out one at a time.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Lane {
+    pub channel: String,
+    /// A chat's identity; for a webhook, one of a few numbers, so that posts can overlap.
+    pub chat: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Content {
+    Card(Purpose),
+    /// Tells the end user that an operator decides.
+    Notice,
+    /// Forgotten once sent.
+    Note {
+        note: Note,
+        reply_to: Option<i64>,
+    },
+    Webhook {
+        event: PublicEvent,
+        seq: i64,
+    },
+}
+
+/// The queues of a lane, which take turns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Queue {
+    /// What a person is waiting for right now, in order.
+    Replies,
+    /// New cards, by severity and then deadline.
+    Cards,
+    Edits,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, utoipa::ToSchema, strum::IntoStaticStr, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum DeliveryState {
+    Queued,
+    Sent,
+    Failed,
+    Skipped,
+}
+
+pub struct NewDelivery<'a> {
+    pub approval: Option<&'a Approval>,
+    pub lane: Lane,
+    pub thread: Option<i64>,
+    pub audience: Audience,
+    pub content: Content,
+    pub queue: Queue,
+}
+
+#[derive(Debug, Clone)]
+pub struct Delivery {
+    pub id: i64,
+    pub approval: Option<i64>,
+    pub lane: Lane,
+    pub thread: Option<i64>,
+    pub audience: Audience,
+    pub content: Content,
+    /// Random; lets a service drop the repeat of a send whose reply was lost.
+    pub nonce: String,
+    /// The agent token that made the request.
+    pub token: Option<String>,
+    pub queue: Queue,
+    pub state: DeliveryState,
+    pub wanted: i64,
+    pub shown: i64,
+    pub due_at: Time,
+    /// Failed attempts since the last success.
+    pub attempts: i64,
+    pub error: Option<String>,
+    pub bot: Option<String>,
+    pub message_id: Option<i64>,
+    pub parts_sent: i64,
+    pub payload: Shown,
+    /// When the whole of it had arrived, or else the first message.
+    pub sent_at: Option<Time>,
+    /// When its request closed, else [`Time::NEVER`].
+    pub closed_at: Time,
+    pub urgency: i64,
+}
+
+impl Delivery {
+    pub fn is_card(&self) -> bool {
+        matches!(self.content, Content::Card(_))
+    }
+
+    pub fn is_urgent(&self) -> bool {
+        self.urgency < SEVERITY_STEP
+    }
+
+    /// A send that failed for a passing reason may still have arrived.
+    pub fn may_have_arrived(&self) -> bool {
+        self.state == DeliveryState::Sent || self.state != DeliveryState::Failed && self.attempts > 0
+    }
+}
+
+const PAYLOAD_STATES: [(Shown, &str); 3] =
+    [(Shown::Following, "following"), (Shown::Whole, "whole"), (Shown::Failed, "failed")];
+
+fn payload_text(payload: Shown) -> Option<&'static str> {
+    PAYLOAD_STATES.into_iter().find_map(|(state, text)| (state == payload).then_some(text))
+}
+
+fn read(row: &dyn Row) -> Result<Delivery> {
+    let payload = row.text(19)?;
+    Ok(Delivery {
+        id: row.int(0)?,
+        approval: row.optional_int(1)?,
+        lane: Lane { channel: row.text(2)?.to_owned(), chat: row.text(3)?.to_owned() },
+        thread: row.optional_int(4)?,
+        audience: row.parsed(5)?,
+        content: row.json(6)?,
+        nonce: row.text(7)?.to_owned(),
+        token: row.optional_string(8)?,
+        queue: row.parsed(9)?,
+        state: row.parsed(10)?,
+        wanted: row.int(11)?,
+        shown: row.int(12)?,
+        due_at: row.time(13)?,
+        attempts: row.int(14)?,
+        error: row.optional_string(15)?,
+        bot: row.optional_string(16)?,
+        message_id: row.optional_int(17)?,
+        parts_sent: row.int(18)?,
+        payload: PAYLOAD_STATES
+            .into_iter()
+            .find(|(_, text)| *text == payload)
+            .map_or(Shown::Failed, |(state, _)| state),
+        sent_at: row.optional_int(20)?.map(Time),
+        closed_at: row.time(21)?,
+        urgency: row.int(22)?,
+    })
+}
+
+impl Db {
+    pub(super) fn deliveries_where(&mut self, condition: &str, params: &[Param]) -> Result<Vec<Delivery>> {
+        self.all(&format!("{SELECT} WHERE {condition}"), params, read)
+    }
+
+    pub fn delivery(&mut self, id: i64) -> Result<Option<Delivery>> {
+        Ok(self.deliveries_where("id = $1", params![id])?.pop())
+    }
+
+    pub fn deliveries_of(&mut self, approval: i64) -> Result<Vec<Delivery>> {
+        self.deliveries_where("approval = $1 ORDER BY id", params![approval])
+    }
+
+    pub fn lanes_with_work(&mut self) -> Result<Vec<Lane>> {
+        let sql = "SELECT DISTINCT channel, chat FROM deliveries WHERE shown < wanted";
+        self.all(sql, &[], |row| Ok(Lane { channel: row.text(0)?.to_owned(), chat: row.text(1)?.to_owned() }))
+    }
+
+    /// The first delivery of a queue that is due. A request's webhook events wait for its earlier ones.
+    pub fn next_in(&mut self, lane: &Lane, queue: Queue, now: Time) -> Result<Option<Delivery>> {
+        let condition = "channel = $1 AND chat = $2 AND queue = $3 AND shown < wanted AND due_at <= $4
+            AND (kind <> 'webhook' OR NOT EXISTS (SELECT 1 FROM deliveries earlier
+                WHERE earlier.approval = deliveries.approval AND earlier.id < deliveries.id
+                    AND earlier.channel || '' = deliveries.channel AND earlier.state = 'queued'))
+            ORDER BY urgency, id LIMIT 1";
+        Ok(self.deliveries_where(condition, params![&lane.channel, &lane.chat, <&str>::from(queue), now])?.pop())
+    }
+
+    /// The most urgent new card of the agent whose name follows `token`, round and round.
+    pub fn next_card_after(&mut self, lane: &Lane, token: &str, now: Time) -> Result<Option<Delivery>> {
+        let condition = "channel = $1 AND chat = $2 AND queue = 'cards' AND shown < wanted AND due_at <= $3
+            ORDER BY token <= $4, token, urgency, id LIMIT 1";
+        Ok(self.deliveries_where(condition, params![&lane.channel, &lane.chat, now, token])?.pop())
+    }
+
+    /// When the lane's earliest retry after `now` falls due.
+    pub fn next_retry(&mut self, lane: &Lane, now: Time) -> Result<Option<Time>> {
+        let sql =
+            "SELECT MIN(due_at) FROM deliveries WHERE channel = $1 AND chat = $2 AND shown < wanted AND due_at > $3";
+        Ok(self.int(sql, params![&lane.channel, &lane.chat, now])?.map(Time))
+    }
+
+    pub fn queue_length(&mut self, lane: &Lane, queue: Queue) -> Result<i64> {
+        let sql = "SELECT COUNT(*) FROM deliveries WHERE channel = $1 AND chat = $2 AND queue = $3 AND shown < wanted";
+        Ok(self.int(sql, params![&lane.channel, &lane.chat, <&str>::from(queue)])?.unwrap_or(0))
+    }
+
+    pub fn backlog(&mut self, channel: &str) -> Result<i64> {
+        let sql = "SELECT COUNT(*) FROM deliveries WHERE channel = $1 AND shown < wanted";
+        Ok(self.int(sql, params![channel])?.unwrap_or(0))
+    }
+}
+
+impl Tx<'_> {
+    pub fn enqueue(&mut self, new: NewDelivery) -> Result<i64> {
+        let request = new.approval.map(|approval| &*approval.request);
+        let urgency = match request {
+            Some(request) if new.queue == Queue::Cards => {
+                (Severity::High as i64 - request.terms.severity as i64) * SEVERITY_STEP + request.expires_at().0
+            }
+            _ => 0,
+        };
+        let closed_at = new.approval.and_then(Approval::closed_at);
+        let id = self.int("SELECT MAX(id) FROM deliveries", &[])?.unwrap_or(0) + 1;
+        self.execute(
+            "INSERT INTO deliveries (id, approval, channel, chat, thread, kind, audience, content, nonce, code, token,
+                 queue, urgency, closed_at, state, wanted, shown, due_at, attempts, parts_sent, payload)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, 'queued', 1, 0, 0, 0, 0, 'following')",
+            params![
+                id,
+                new.approval.map(|approval| approval.number),
+                &new.lane.channel,
+                &new.lane.chat,
+                new.thread,
+                <&str>::from(&new.content),
+                <&str>::from(new.audience),
+                &serde_json::to_string(&new.content)?,
+                &crate::random_hex::<12>(),
+                request.map(|request| request.code.as_str()),
+                request.map(|request| request.requested_by.as_str()),
+                <&str>::from(new.queue),
+                urgency,
+                closed_at.unwrap_or(Time::NEVER),
+            ],
+        )?;
+        self.changes.lanes.insert(new.lane);
+        Ok(id)
+    }
+
+    /// Changes a delivery as it is stored now, which may differ from when its attempt began.
+    pub fn change_delivery(&mut self, id: i64, change: impl FnOnce(&mut Delivery)) -> Result<()> {
+        let Some(mut row) = self.delivery(id)? else { return Ok(()) };
+        change(&mut row);
+        self.save_delivery(&row)
+    }
+
+    pub fn save_delivery(&mut self, row: &Delivery) -> Result<()> {
+        let finished = matches!(row.state, DeliveryState::Failed | DeliveryState::Skipped);
+        let shown = if finished { row.wanted } else { row.shown };
+        if shown < row.wanted {
+            self.changes.lanes.insert(row.lane.clone());
+        } else if matches!(row.content, Content::Note { .. }) {
+            return self.execute("DELETE FROM deliveries WHERE id = $1", params![row.id]).map(drop);
+        }
+        self.execute(
+            "UPDATE deliveries SET chat = $2, content = $3, queue = $4, state = $5, wanted = $6, shown = $7, due_at = $8,
+                 attempts = $9, error = $10, bot = $11, message_id = $12, parts_sent = $13, payload = $14,
+                 sent_at = $15, closed_at = $16, urgency = $17
+             WHERE id = $1",
+            params![
+                row.id,
+                &row.lane.chat,
+                &serde_json::to_string(&row.content)?,
+                <&str>::from(row.queue),
+                <&str>::from(row.state),
+                row.wanted,
+                shown,
+                row.due_at,
+                row.attempts,
+                &row.error,
+                &row.bot,
+                row.message_id,
+                row.parts_sent,
+                payload_text(row.payload),
+                row.sent_at,
+                row.closed_at,
+                if row.queue == Queue::Cards { row.urgency } else { 0 },
+            ],
+        )
+        .map(drop)
+    }
+
+    /// Sends what is still unsent to the chat's new id.
+    pub fn redirect(&mut self, from: &str, to: &str) -> Result<()> {
+        for mut row in self.deliveries_where("chat = $1 AND shown < wanted AND state = 'queued'", params![from])? {
+            row.lane.chat = to.to_owned();
+            self.save_delivery(&row)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,134 @@
+use std::collections::HashMap;
+use std::fs::{DirBuilder, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::{CachedStatement, Connection};
+
+use super::driver::{Backend, Driver, Error, Param, Result, Row};
+
+pub const FILE_NAME: &str = "signoff.db";
+
+/// The database in `data_dir`.
+pub struct Sqlite {
+    path: PathBuf,
+    _lock: Option<File>,
+}
+
+impl Sqlite {
+    /// Creates the folder if need be, and keeps every other daemon out of it.
+    pub fn for_daemon(data_dir: &Path) -> Result<Self> {
+        let fault =
+            |error: std::io::Error| Error(format!("cannot use the data folder {}: {error}", data_dir.display()));
+        let (mut folder, mut file) = (DirBuilder::new(), File::options());
+        // Payloads are private; SQLite gives its side files the mode of the database.
+        #[cfg(unix)]
+        {
+            std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+            std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+        }
+        folder.recursive(true).create(data_dir).map_err(fault)?;
+        let lock = file.create(true).append(true).open(data_dir.join("signoff.lock")).map_err(fault)?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => Error(format!(
+                "another signoff is already using {}; stop it, or give this one its own data_dir",
+                data_dir.display()
+            )),
+            TryLockError::Error(error) => fault(error),
+        })?;
+        let path = data_dir.join(FILE_NAME);
+        file.open(&path).map_err(fault)?;
+        Ok(Self { path, _lock: Some(lock) })
+    }
+
+    /// A database that exists, and that a daemon may be using.
+    pub fn existing(data_dir: &Path) -> Result<Self> {
+        let path = data_dir.join(FILE_NAME);
+        if !path.is_file() {
+            return Err(Error(format!(
+                "there is no database at {}; name the daemon's config with --config",
+                path.display()
+            )));
+        }
+        Ok(Self { path, _lock: None })
+    }
+}
+
+impl Backend for Sqlite {
+    fn connect(&self) -> Result<Box<dyn Driver>> {
+        let open = || {
+            let connection = Connection::open(&self.path)?;
+            connection.busy_timeout(Duration::from_secs(5))?;
+            connection.set_prepared_statement_cache_capacity(128);
+            connection.execute_batch(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+                 PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = OFF; PRAGMA wal_autocheckpoint = 4000;",
+            )?;
+            Ok(connection)
+        };
+        let connection = open().map_err(|error: rusqlite::Error| Error(format!("{}: {error}", self.path.display())))?;
+        Ok(Box::new(SqliteDriver { connection, numbered: HashMap::new() }))
+    }
+}
+
+struct SqliteDriver {
+    connection: Connection,
+    /// SQLite numbers `$2 … $1` by first appearance, so each text is rewritten to `?2 … ?1`, once.
+    numbered: HashMap<String, String>,
+}
+
+impl SqliteDriver {
+    fn bound(&mut self, sql: &str, params: &[Param]) -> Result<CachedStatement<'_>> {
+        let mut statement = match self.numbered.get(sql) {
+            Some(numbered) => self.connection.prepare_cached(numbered)?,
+            None => self.connection.prepare_cached(self.numbered.entry(sql.into()).or_insert(sql.replace('$', "?")))?,
+        };
+        for (index, param) in params.iter().enumerate() {
+            match *param {
+                Param::Int(int) => statement.raw_bind_parameter(index + 1, int)?,
+                Param::Text(text) => statement.raw_bind_parameter(index + 1, text)?,
+            }
+        }
+        Ok(statement)
+    }
+}
+
+impl Driver for SqliteDriver {
+    fn execute(&mut self, sql: &str, params: &[Param]) -> Result<u64> {
+        Ok(self.bound(sql, params)?.raw_execute()? as u64)
+    }
+
+    fn query(&mut self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
+        let mut statement = self.bound(sql, params)?;
+        let mut rows = statement.raw_query();
+        while let Some(row) = rows.next()? {
+            each(row)?;
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, sql: &str) -> Result<()> {
+        // Only this spelling makes the key the row id, which saves an index.
+        Ok(self.connection.execute_batch(&sql.replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY"))?)
+    }
+
+    fn begin_write(&mut self) -> Result<()> {
+        self.execute("BEGIN IMMEDIATE", &[]).map(drop)
+    }
+}
+
+impl Row for rusqlite::Row<'_> {
+    fn optional_int(&self, column: usize) -> Result<Option<i64>> {
+        Ok(self.get(column)?)
+    }
+
+    fn optional_text(&self, column: usize) -> Result<Option<&str>> {
+        self.get_ref(column)?.as_str_or_null().map_err(|error| Error(error.to_string()))
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self(format!("SQLite: {error}"))
+    }
+}

@@ -1,0 +1,1 @@
+//! Figures, backups and retention.

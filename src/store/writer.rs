@@ -1,0 +1,191 @@
+//! The one thread that writes: it takes every waiting command and commits them together.
+
+use std::collections::HashSet;
+use std::ops::{Deref, DerefMut};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
+
+use tokio::sync::oneshot;
+
+use super::{Backend, Db, Delivery, Error, Head, Lane, Result};
+use crate::approval::Approval;
+use crate::time::{Clock, Time};
+
+/// Bounds how long the first command of a batch waits for the last.
+const LARGEST_BATCH: usize = 256;
+
+/// A command's view of the batch's transaction.
+pub struct Tx<'a> {
+    db: &'a mut Db,
+    /// Read after the write lock was taken.
+    pub now: Time,
+    pub(super) head: Head,
+    pub changes: Changes,
+}
+
+/// An approval with its deliveries, as one moment saw them.
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    pub approval: Approval,
+    pub deliveries: Vec<Delivery>,
+}
+
+/// What a commit means for those who wait on the store.
+#[derive(Debug, Default)]
+pub struct Changes {
+    /// The last event's sequence number.
+    pub head: i64,
+    pub closed: Vec<Snapshot>,
+    /// The earliest timer that was set.
+    pub wake_at: Option<Time>,
+    /// Lanes that have new work.
+    pub lanes: HashSet<Lane>,
+    /// A request is past its deadline and waits for the messengers to be read.
+    pub wants_reading: bool,
+}
+
+impl Changes {
+    pub(super) fn wake_by(&mut self, time: Option<Time>) {
+        self.wake_at = self.wake_at.into_iter().chain(time).min();
+    }
+
+    fn absorb(&mut self, later: Self) {
+        self.closed.extend(later.closed);
+        self.wake_by(later.wake_at);
+        self.lanes.extend(later.lanes);
+        self.wants_reading |= later.wants_reading;
+    }
+}
+
+impl Deref for Tx<'_> {
+    type Target = Db;
+    fn deref(&self) -> &Db {
+        self.db
+    }
+}
+
+impl DerefMut for Tx<'_> {
+    fn deref_mut(&mut self) -> &mut Db {
+        self.db
+    }
+}
+
+trait Job: Send {
+    /// Tells whether its changes are to be kept.
+    fn run(&mut self, tx: &mut Tx) -> bool;
+    fn answer(self: Box<Self>, commit: &Result<()>);
+}
+
+struct Command<T, F> {
+    work: Option<F>,
+    outcome: Result<T>,
+    caller: oneshot::Sender<Result<T>>,
+}
+
+impl<T: Send, F: FnOnce(&mut Tx) -> Result<T> + Send> Job for Command<T, F> {
+    fn run(&mut self, tx: &mut Tx) -> bool {
+        let work = self.work.take().expect("a command runs once");
+        // A bug in one command must not take the writer, and with it every other request, down.
+        self.outcome =
+            catch_unwind(AssertUnwindSafe(|| work(tx))).unwrap_or_else(|_| Err(Error("a command panicked".into())));
+        self.outcome.is_ok()
+    }
+
+    fn answer(self: Box<Self>, commit: &Result<()>) {
+        drop(self.caller.send(commit.clone().and(self.outcome)));
+    }
+}
+
+type OnCommit = Box<dyn Fn(Changes) + Send>;
+
+pub(super) struct Writer {
+    jobs: Option<mpsc::Sender<Box<dyn Job>>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Writer {
+    pub async fn start(backend: Arc<dyn Backend>, clock: Clock, on_commit: OnCommit) -> Result<Self> {
+        let (jobs, waiting) = mpsc::channel();
+        let (report, started) = oneshot::channel();
+        let work = move || match Db::connect(&*backend).and_then(|mut db| db.migrate().map(|()| db)) {
+            Ok(db) => {
+                drop(report.send(Ok(())));
+                write_batches(db, &*backend, &clock, &waiting, &on_commit);
+            }
+            Err(error) => drop(report.send(Err(error))),
+        };
+        let thread =
+            std::thread::Builder::new().name("store".into()).spawn(work).map_err(|error| Error(error.to_string()))?;
+        started.await.map_err(|_| stopped())??;
+        Ok(Self { jobs: Some(jobs), thread: Some(thread) })
+    }
+
+    pub async fn run<T: Send + 'static>(&self, work: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static) -> Result<T> {
+        let (caller, outcome) = oneshot::channel();
+        let command = Command { work: Some(work), outcome: Err(Error(String::new())), caller };
+        self.jobs.as_ref().and_then(|jobs| jobs.send(Box::new(command)).ok()).ok_or_else(stopped)?;
+        outcome.await.map_err(|_| stopped())?
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.jobs = None;
+        drop(self.thread.take().map(JoinHandle::join));
+    }
+}
+
+fn stopped() -> Error {
+    Error("the store has stopped".into())
+}
+
+fn write_batches(
+    db: Db,
+    backend: &dyn Backend,
+    clock: &Clock,
+    waiting: &mpsc::Receiver<Box<dyn Job>>,
+    on_commit: &OnCommit,
+) {
+    let mut connection = Some(db);
+    while let Ok(first) = waiting.recv() {
+        let mut batch = vec![first];
+        // After a failure the connection is dropped, which rolls back, and the next batch opens another.
+        let commit = connection.take().map_or_else(|| Db::connect(backend), Ok).and_then(|mut db| {
+            on_commit(commit_batch(&mut db, clock, &mut batch, waiting)?);
+            connection = Some(db);
+            Ok(())
+        });
+        if let Err(error) = &commit {
+            tracing::error!(%error, "the store cannot be written");
+        }
+        batch.into_iter().for_each(|job| job.answer(&commit));
+    }
+}
+
+fn commit_batch(
+    db: &mut Db,
+    clock: &Clock,
+    batch: &mut Vec<Box<dyn Job>>,
+    waiting: &mpsc::Receiver<Box<dyn Job>>,
+) -> Result<Changes> {
+    db.driver.begin_write()?;
+    let (mut head, mut changes) = (db.head()?, Changes::default());
+    loop {
+        db.execute("SAVEPOINT command", &[])?;
+        let mut tx = Tx { db, now: clock.now(), head: head.clone(), changes: Changes::default() };
+        if batch.last_mut().is_some_and(|job| job.run(&mut tx)) {
+            head = tx.head;
+            changes.absorb(tx.changes);
+        } else {
+            db.execute("ROLLBACK TO command", &[])?;
+        }
+        db.execute("RELEASE command", &[])?;
+        match (batch.len() < LARGEST_BATCH).then(|| waiting.try_recv()) {
+            Some(Ok(next)) => batch.push(next),
+            _ => break,
+        }
+    }
+    db.execute("COMMIT", &[])?;
+    Ok(Changes { head: head.seq, ..changes })
+}

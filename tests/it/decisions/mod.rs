@@ -1,0 +1,1 @@
+//! The API, who decides, claims and the record.

@@ -1,0 +1,1 @@
+//! The MCP proxy, the hooks and `run`.

@@ -1,0 +1,11 @@
+//! Every test that needs a daemon, in one binary. Messengers are simulators on loopback.
+
+mod decisions;
+mod demo;
+mod end_to_end;
+mod gate;
+mod messengers;
+mod operations;
+mod replicas;
+mod support;
+mod web;

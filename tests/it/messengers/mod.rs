@@ -1,0 +1,1 @@
+//! Cards, answers and delivery.

@@ -1,0 +1,1 @@
+//! Set-up, reload, metrics and backups.

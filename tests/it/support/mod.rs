@@ -1,0 +1,25 @@
+mod api;
+mod daemon;
+mod phone;
+
+use std::time::Duration;
+
+pub use api::{Api, Reply};
+pub use daemon::{Daemon, Setup, signal};
+pub use phone::{Bot, Chat};
+
+/// Only a failing test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Asks again and again until there is an answer.
+pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
+    let keep_looking = async {
+        loop {
+            match look().await {
+                Some(found) => return found,
+                None => tokio::time::sleep(Duration::from_millis(5)).await,
+            }
+        }
+    };
+    tokio::time::timeout(PATIENCE, keep_looking).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
+}
