@@ -32,7 +32,7 @@ impl Painter<'_> {
             Note::DeliveryFailed { to: name, error } | Note::ChannelDown { channel: name, error } => {
                 context! { name => for_staff(name), error => for_staff(error) }
             }
-            Note::SignIn { url } => context! { url => own(url) },
+            Note::SignIn { url } => context! { url => staff.then(|| own(url)) },
             Note::ChannelUp { channel } => context! { name => for_staff(channel) },
             Note::Escalated { waiting_for } => {
                 context! { waiting_for => for_staff(&names(waiting_for, subject, LONGEST_TEXT)) }
