@@ -28,6 +28,10 @@ impl FromRequestParts<Kernel> for Authenticated {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, kernel: &Kernel) -> Result<Self, Problem> {
+        // A widget's token is short-lived and stored, so the layer that knows it has looked it up.
+        if let Some(caller) = parts.extensions.get::<Arc<Caller>>() {
+            return Ok(Self(caller.clone()));
+        }
         let header =
             parts.headers.get(header::AUTHORIZATION).and_then(|value| std::str::from_utf8(value.as_bytes()).ok());
         let token = header
