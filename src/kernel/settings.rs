@@ -50,6 +50,12 @@ impl Settings {
         self.callers.get(&tokens::hash(token)).cloned()
     }
 
+    /// The caller with this token name, and a fingerprint that changes with the token's value.
+    pub fn caller_named(&self, name: &str) -> Option<(Arc<Caller>, [u8; 32])> {
+        let (hash, caller) = self.callers.iter().find(|(_, caller)| caller.name == name)?;
+        Some((caller.clone(), *hash))
+    }
+
     pub fn world<'a>(&'a self, now: Time, directory: &'a Directory) -> World<'a> {
         World { now, directory, staff: &self.config.staff }
     }
