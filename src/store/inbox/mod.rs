@@ -1,1 +1,5 @@
 //! What the inbox reads, and who is signed in to it.
+
+mod passes;
+
+pub use passes::PassKind;
