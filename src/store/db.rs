@@ -44,6 +44,11 @@ impl Db {
         self.driver.execute(sql, params)
     }
 
+    /// For a write whose count of rows nobody needs, which saves a round trip to PostgreSQL.
+    pub(super) fn change(&mut self, sql: &str, params: &[Param]) -> Result<()> {
+        self.driver.defer(sql, params)
+    }
+
     pub(super) fn all<T>(
         &mut self,
         sql: &str,
@@ -78,7 +83,7 @@ impl Db {
 
     pub fn set_setting(&mut self, key: &str, value: &impl Serialize) -> Result<()> {
         let sql = "INSERT INTO settings (key, value) VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET value = $2";
-        self.execute(sql, params![key, &serde_json::to_string(value)?]).map(drop)
+        self.change(sql, params![key, &serde_json::to_string(value)?])
     }
 
     /// Parsed again only when its stamp has changed, since every vote needs it.

@@ -24,6 +24,11 @@ pub trait Backend: Send + Sync {
 pub trait Driver: Send {
     fn execute(&mut self, sql: &str, params: &[Param]) -> Result<u64>;
 
+    /// Inside a write transaction, may wait to be sent with the next statement, and then fails the whole transaction.
+    fn defer(&mut self, sql: &str, params: &[Param]) -> Result<()> {
+        self.execute(sql, params).map(drop)
+    }
+
     fn query(&mut self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()>;
 
     /// Runs several statements that define tables.
