@@ -78,6 +78,25 @@ impl Desk<'_, '_> {
         Ok(())
     }
 
+    /// Queues a failed webhook event again, or a failed card or notice whose request is still open.
+    pub fn retry_delivery(&mut self, id: i64) -> Result<()> {
+        let failed = self.tx.delivery(id)?.filter(|row| row.state == DeliveryState::Failed);
+        let mut row = failed.ok_or(Error::NotFound("failed delivery"))?;
+        (row.attempts, row.error, row.due_at) = (0, None, self.tx.now);
+        if matches!(row.content, Content::Webhook { .. }) {
+            (row.state, row.shown) = (DeliveryState::Queued, 0);
+            return Ok(self.tx.save_delivery(&row)?);
+        }
+        let approval = self.load(row.approval.ok_or(Error::NotFound("request"))?)?;
+        if !approval.is_pending() {
+            return Err(Error::Conflict("its request is closed, so there is nothing left to send".into()));
+        }
+        // Routed afresh, since the person may have left the role or the config may have another bot.
+        row.state = DeliveryState::Skipped;
+        self.tx.save_delivery(&row)?;
+        self.route(&approval)
+    }
+
     /// Asks for every copy to be drawn again; a closed request's unsent ones are dropped.
     fn refresh_cards(&mut self, approval: &Approval) -> Result<()> {
         let closed_at = approval.closed_at();

@@ -52,13 +52,12 @@ impl Tx<'_> {
     pub fn save_reading(&mut self, bot: &str, reading: &Reading) -> Result<()> {
         let now = self.now;
         // No service replays further back, and Telegram may reuse an id after a week.
-        self.execute("DELETE FROM seen_updates WHERE at < $1", params![now - DAY * 6])?;
-        self.execute(
+        self.change("DELETE FROM seen_updates WHERE at < $1", params![now - DAY * 6])?;
+        self.change(
             "INSERT INTO bots (bot, channel, position, polled_at, read_until, gap_at) VALUES ($1, $2, $3, $4, $5, $6)
              ON CONFLICT (bot) DO UPDATE SET channel = $2, position = $3, polled_at = $4, read_until = $5, gap_at = $6",
             params![bot, &reading.channel, &reading.position, reading.polled_at, reading.read_until, reading.gap_at],
         )
-        .map(drop)
     }
 
     /// Notes an update, and tells whether it is new.
@@ -70,7 +69,7 @@ impl Tx<'_> {
 
     /// Keeps a bot's cards working after its channel got another name in the config.
     pub fn rename_channel(&mut self, from: &str, to: &str) -> Result<()> {
-        self.execute("UPDATE deliveries SET channel = $2 WHERE channel = $1", params![from, to])?;
+        self.change("UPDATE deliveries SET channel = $2 WHERE channel = $1", params![from, to])?;
         let lanes = self.lanes_with_work()?;
         self.changes.lanes.extend(lanes);
         Ok(())
@@ -79,12 +78,11 @@ impl Tx<'_> {
     pub fn set_health(&mut self, channel: &str, error: Option<&str>) -> Result<()> {
         let now = self.now;
         let unchanged = self.health(channel)?.filter(|known| known.error.is_some() == error.is_some());
-        self.execute(
+        self.change(
             "INSERT INTO channel_health (channel, error, since, checked_at) VALUES ($1, $2, $3, $4)
              ON CONFLICT (channel) DO UPDATE SET error = $2, since = $3, checked_at = $4",
             params![channel, error, unchanged.map_or(now, |known| known.since), now],
         )
-        .map(drop)
     }
 
     /// Makes a commit reach the disk, to learn whether one can.

@@ -168,6 +168,11 @@ impl Db {
         self.deliveries_where("approval = $1 ORDER BY id", params![approval])
     }
 
+    /// The cards, notices and webhook events that were given up on, newest first.
+    pub fn failed_deliveries(&mut self, limit: i64) -> Result<Vec<Delivery>> {
+        self.deliveries_where("state = 'failed' ORDER BY id DESC LIMIT $1", params![limit])
+    }
+
     pub fn lanes_with_work(&mut self) -> Result<Vec<Lane>> {
         let sql = "SELECT DISTINCT channel, chat FROM deliveries WHERE shown < wanted";
         self.all(sql, &[], |row| Ok(Lane { channel: row.text(0)?.to_owned(), chat: row.text(1)?.to_owned() }))
@@ -219,7 +224,7 @@ impl Tx<'_> {
         };
         let closed_at = new.approval.and_then(Approval::closed_at);
         let id = self.int("SELECT MAX(id) FROM deliveries", &[])?.unwrap_or(0) + 1;
-        self.execute(
+        self.change(
             "INSERT INTO deliveries (id, approval, channel, chat, thread, kind, audience, content, nonce, code, token,
                  queue, urgency, closed_at, state, wanted, shown, due_at, attempts, parts_sent, payload)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, 'queued', 1, 0, 0, 0, 0, 'following')",
@@ -257,9 +262,9 @@ impl Tx<'_> {
         if shown < row.wanted {
             self.changes.lanes.insert(row.lane.clone());
         } else if matches!(row.content, Content::Note { .. }) {
-            return self.execute("DELETE FROM deliveries WHERE id = $1", params![row.id]).map(drop);
+            return self.change("DELETE FROM deliveries WHERE id = $1", params![row.id]);
         }
-        self.execute(
+        self.change(
             "UPDATE deliveries SET chat = $2, content = $3, queue = $4, state = $5, wanted = $6, shown = $7, due_at = $8,
                  attempts = $9, error = $10, bot = $11, message_id = $12, parts_sent = $13, payload = $14,
                  sent_at = $15, closed_at = $16, urgency = $17
@@ -284,7 +289,6 @@ impl Tx<'_> {
                 if row.queue == Queue::Cards { row.urgency } else { 0 },
             ],
         )
-        .map(drop)
     }
 
     /// Sends what is still unsent to the chat's new id.
