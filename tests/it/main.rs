@@ -3,6 +3,7 @@
 mod decisions;
 mod demo;
 mod end_to_end;
+mod faults;
 mod gate;
 mod messengers;
 mod operations;

@@ -1,0 +1,114 @@
+//! What agents and people do during the fault run. Each story notes what it was told.
+
+use std::time::Duration;
+
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
+use rand::{Rng, SeedableRng};
+use reqwest::Method;
+use serde_json::{Value, json};
+use signoff_channels::sim::SimMessage;
+
+use super::checker::{Cast, Told};
+use crate::support::{Api, Bot, Chat, Reply, eventually};
+
+/// One agent, and the people who approve its tools: one in each messenger, and one with a token.
+pub struct Team<'a> {
+    pub number: u32,
+    pub agent: Api,
+    pub operator: Api,
+    pub chats: Vec<Chat<'a>>,
+}
+
+/// Repeats a call until the daemon gives a definite answer, as a careful client would.
+pub async fn insist(api: &Api, method: Method, path: &str, body: &Value) -> Reply {
+    let attempt =
+        async || api.send(method.clone(), path, body.to_string()).await.ok().filter(|reply| reply.status < 500);
+    eventually("an answer from the daemon", attempt).await
+}
+
+impl<'a> Team<'a> {
+    pub fn chats(bots: &'a [Bot], number: u32) -> Vec<Chat<'a>> {
+        bots.iter().map(|bot| bot.private(number)).collect()
+    }
+
+    /// A tool for each quorum.
+    pub fn policies(bots: &'a [Bot], number: u32) -> String {
+        let approvers: Vec<String> =
+            Self::chats(bots, number).iter().map(Chat::who).chain(["op:anna".into()]).collect();
+        let tool = |quorum| {
+            format!("  - {{ name: t{number}q{quorum}, approval: {{ approvers: {approvers:?}, quorum: {quorum} }} }}\n")
+        };
+        tool(1) + &tool(2)
+    }
+
+    pub async fn story(&self, seed: u64) -> Told {
+        let mut random = StdRng::seed_from_u64(seed);
+        let (needed, key) = (random.random_range(1..=2), format!("story-{seed}"));
+        let action = json!({"tool": format!("t{}q{needed}", self.number), "details": {"order": seed}});
+        let mut call = action.clone();
+        call["idempotency_key"] = json!(key);
+        call["timeout_secs"] = json!(random.random_range(2..8));
+        let created = insist(&self.agent, Method::POST, "/v1/approvals", &call).await;
+        assert!([200, 201].contains(&created.status), "{created:?}");
+        let (approval, path) = (created.json.clone(), Api::path(&created.json));
+        let mut told = Told { key, id: approval["request_id"].as_str().unwrap().into(), needed, ..Told::default() };
+
+        // The last is the person with a token.
+        let mut voters: Vec<usize> = (0..=self.chats.len()).collect();
+        voters.shuffle(&mut random);
+        for voter in voters.into_iter().take(random.random_range(0..=3)) {
+            let (approved, by_button) = (random.random_bool(0.85), random.random_bool(0.5));
+            match self.chats.get(voter) {
+                Some(chat) => told.casts.extend(answer(chat, &approval, approved, by_button).await),
+                None => {
+                    let reply = insist(&self.operator, Method::POST, &path, &json!({"approved": approved})).await;
+                    told.casts.push(Cast {
+                        who: "op:anna".into(),
+                        approved,
+                        acknowledged: reply.status == 200,
+                        ..Cast::default()
+                    });
+                }
+            }
+        }
+        if random.random_bool(0.1) {
+            told.statuses.push(
+                insist(&self.agent, Method::POST, &format!("{path}/cancel"), &json!({})).await.json["status"].clone(),
+            );
+        }
+        while told.statuses.last().is_none_or(|status| status == "pending") {
+            let reply = insist(&self.agent, Method::GET, &format!("{path}?wait=10"), &Value::Null).await;
+            told.statuses.push(if reply.status == 200 { reply.json["status"].clone() } else { json!("lost") });
+        }
+
+        let claim = async |call_id: &str| {
+            let mut claim = action.clone();
+            claim["call_id"] = json!(call_id);
+            usize::from(insist(&self.agent, Method::POST, &format!("{path}/claim"), &claim).await.status == 200)
+        };
+        let (first, second) = tokio::join!(claim("first"), claim("second"));
+        told.claims = first + second;
+        if told.claims > 0 {
+            let result =
+                insist(&self.agent, Method::POST, &format!("{path}/result"), &json!({"result_status": "success"}))
+                    .await;
+            told.result = result.status == 200;
+        }
+        told
+    }
+}
+
+/// Answers in a messenger, if the card arrives before the person loses interest.
+async fn answer(chat: &Chat<'_>, approval: &Value, approved: bool, by_button: bool) -> Option<Cast> {
+    let card: SimMessage = tokio::time::timeout(Duration::from_secs(2), chat.card(approval)).await.ok()?;
+    let mut typed = None;
+    match (by_button, approved) {
+        (true, true) => chat.approve(&card),
+        (true, false) => chat.deny(&card),
+        (false, _) => {
+            typed = Some(chat.say(&format!("{} {}", if approved { "да" } else { "нет" }, approval["code"].as_str()?)))
+        }
+    }
+    Some(Cast { who: chat.who(), approved, typed, tapped: by_button, acknowledged: false })
+}
