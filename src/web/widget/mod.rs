@@ -1,9 +1,58 @@
-//! The widget for a site's own chat.
+//! The widget for a site's own chat: its script, its tokens and its cards.
 
-use axum::Router;
+mod access;
+mod cards;
+mod token;
 
+use std::sync::LazyLock;
+
+use axum::extract::DefaultBodyLimit;
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use axum::routing::get;
+use axum::{Router, middleware};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::api::{LARGEST_BODY, Problem};
 use crate::kernel::Kernel;
 
-pub(super) fn mount(router: Router, _: Kernel) -> Router {
-    router
+/// The widget's part of the API.
+pub fn routes() -> OpenApiRouter<Kernel> {
+    OpenApiRouter::new().routes(routes!(token::issue)).routes(routes!(cards::list))
+}
+
+pub(super) fn mount(router: Router, kernel: Kernel) -> Router {
+    let own = Router::from(routes())
+        .route("/widget.js", get(script))
+        .method_not_allowed_fallback(async || {
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "this path does not take this method")
+        })
+        .route_layer(DefaultBodyLimit::max(LARGEST_BODY))
+        .with_state(kernel.clone());
+    router.merge(own).layer(middleware::from_fn_with_state(kernel, access::admit))
+}
+
+/// Joins the modules and the styles into one classic script, which any site can load with no CORS and no build.
+fn bundle() -> String {
+    let modules = [
+        include_str!("../../../templates/widget/words.js"),
+        include_str!("../../../templates/widget/card.js"),
+        include_str!("../../../templates/widget/session.js"),
+        include_str!("../../../templates/widget/element.js"),
+    ];
+    let lines = modules.into_iter().flat_map(str::lines).filter(|line| !line.starts_with("import "));
+    let code = lines.map(|line| line.strip_prefix("export ").unwrap_or(line)).collect::<Vec<_>>().join("\n");
+    let styles = serde_json::Value::from(include_str!("../../../templates/widget/widget.css")).to_string();
+    format!("(() => {{\n\"use strict\";\n{}\n}})();\n", code.replace("\"widget.css\"", &styles))
+}
+
+async fn script() -> impl IntoResponse {
+    static SCRIPT: LazyLock<String> = LazyLock::new(bundle);
+    let headers = [
+        (header::CONTENT_TYPE, "text/javascript; charset=utf-8"),
+        (header::CACHE_CONTROL, "max-age=300"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    (headers, SCRIPT.as_str())
 }

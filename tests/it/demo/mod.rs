@@ -1,1 +1,2 @@
-//! The demo.
+mod command;
+mod widget;
