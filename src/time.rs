@@ -2,6 +2,8 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -76,28 +78,41 @@ impl<'de> Deserialize<'de> for Time {
 
 /// The machine's clock, or one that moves only when told to.
 #[derive(Debug, Clone, Default)]
-pub struct Clock(Option<watch::Sender<Time>>);
+pub struct Clock {
+    simulated: Option<watch::Sender<Time>>,
+    /// Milliseconds by which a shared database's clock is ahead of the machine's.
+    skew: Arc<AtomicI64>,
+}
+
+fn machine_millis() -> i64 {
+    millis(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
+}
 
 impl Clock {
     pub fn simulated(start: Time) -> Self {
-        Self(Some(watch::Sender::new(start)))
+        Self { simulated: Some(watch::Sender::new(start)), ..Self::default() }
     }
 
     pub fn is_simulated(&self) -> bool {
-        self.0.is_some()
+        self.simulated.is_some()
     }
 
     pub fn now(&self) -> Time {
-        match &self.0 {
+        match &self.simulated {
             Some(simulated) => *simulated.borrow(),
-            None => Time(millis(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())),
+            None => Time(machine_millis() + self.skew.load(Ordering::Relaxed)),
         }
+    }
+
+    /// Sets the clock by the database's, so that all replicas agree on deadlines. A simulated one stays as it is.
+    pub(crate) fn follow(&self, now: Time) {
+        self.skew.store(now.0 - machine_millis(), Ordering::Relaxed);
     }
 
     /// # Panics
     /// On the machine's clock.
     pub fn advance(&self, span: Duration) {
-        self.0.as_ref().expect("only a simulated clock can be moved").send_modify(|now| *now = *now + span);
+        self.simulated.as_ref().expect("only a simulated clock can be moved").send_modify(|now| *now = *now + span);
     }
 
     pub async fn sleep(&self, span: Duration) {
@@ -105,7 +120,7 @@ impl Clock {
     }
 
     pub async fn sleep_until(&self, time: Time) {
-        match &self.0 {
+        match &self.simulated {
             Some(simulated) => drop(simulated.subscribe().wait_for(|now| *now >= time).await),
             // In stretches, because the timer does not follow a suspended machine or a corrected clock.
             None => {

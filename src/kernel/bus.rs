@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
-use crate::store::{Changes, Lane, Snapshot};
+use crate::store::{Changes, Lane, Prompt, Snapshot};
 use crate::time::Time;
 
 type Closing = watch::Sender<Option<Arc<Snapshot>>>;
@@ -30,7 +30,18 @@ impl Bus {
             }
         }
         drop(waiters);
-        self.head.send_if_modified(|head| std::mem::replace(head, changes.head) != changes.head);
+        let Changes { head, wake_at, lanes, wants_reading, .. } = changes;
+        self.prompt(Prompt { head, closed: Vec::new(), wake_at, lanes, wants_reading });
+    }
+
+    pub(super) fn prompt(&self, changes: Prompt) {
+        for number in changes.closed {
+            if let Some(closing) = self.waiters.lock().get(&number) {
+                closing.send_replace(None);
+            }
+        }
+        // Another replica's news can arrive after a later commit of this one.
+        self.head.send_if_modified(|head| std::mem::replace(head, changes.head.max(*head)) < changes.head);
         self.wake_by(changes.wake_at);
         if !changes.lanes.is_empty() {
             self.lanes.lock().extend(changes.lanes);
@@ -59,6 +70,11 @@ impl Bus {
     pub async fn busy_lanes(&self) -> HashSet<Lane> {
         self.lanes_changed.notified().await;
         std::mem::take(&mut self.lanes.lock())
+    }
+
+    /// The requests that someone waits for.
+    pub(super) fn awaited(&self) -> Vec<i64> {
+        self.waiters.lock().keys().copied().collect()
     }
 
     pub(super) fn waiter(&self, number: i64) -> Waiter<'_> {

@@ -12,6 +12,7 @@ mod error;
 mod gate;
 mod intake;
 mod reload;
+mod replicas;
 mod requests;
 mod settings;
 mod summary;
@@ -36,15 +37,16 @@ pub use tokens::{NewToken, reset_tokens};
 
 use crate::config::Config;
 use crate::payload::DigestKey;
-use crate::store::{self, Backend, Db, Sqlite, Store};
+use crate::store::{self, Backend, Db, Lease, Postgres, Sqlite, Store};
 use crate::time::Clock;
 
 /// A handle to the core; clones share it.
 #[derive(Clone)]
-pub struct Kernel(Arc<Core>);
+pub struct Kernel(Arc<Core>, Option<Lease>);
 
 struct Core {
     store: Store,
+    postgres: Option<Postgres>,
     bus: Arc<Bus>,
     clock: Clock,
     digests: DigestKey,
@@ -54,6 +56,9 @@ struct Core {
 
 /// The database that a config names. `for_daemon` creates it, and keeps other daemons out of an SQLite one.
 pub fn backend(config: &Config, for_daemon: bool) -> store::Result<Arc<dyn Backend>> {
+    if let Some(url) = &config.database_url {
+        return Ok(Arc::new(Postgres::new(url)?));
+    }
     let sqlite = if for_daemon { Sqlite::for_daemon(&config.data_dir) } else { Sqlite::existing(&config.data_dir) };
     Ok(Arc::new(sqlite?))
 }
@@ -63,21 +68,50 @@ impl Kernel {
     pub async fn open(config: Config, clock: Clock) -> anyhow::Result<(Self, Vec<NewToken>)> {
         let bus = Arc::new(Bus::default());
         let publisher = bus.clone();
-        let store =
-            Store::open(backend(&config, true)?, clock.clone(), move |changes| publisher.publish(changes)).await?;
+        let postgres = config.database_url.as_ref().map(Postgres::new).transpose()?;
+        let backend = match &postgres {
+            Some(postgres) => Arc::new(postgres.clone()),
+            None => backend(&config, true)?,
+        };
+        let store = Store::open(backend, clock.clone(), move |changes| publisher.publish(changes)).await?;
         let cards = Settings::cards(&config)?;
         let needs_tokens = config.tokens.is_empty();
+        let left_behind = postgres.is_some() && Sqlite::existing(&config.data_dir).is_ok();
         let prepare = move |tx: &mut store::Tx| {
-            let key: [u8; 32] = tx.setting("digest_key")?.unwrap_or_else(rand::random);
+            tx.check_in_service()?;
+            let key = tx.setting("digest_key")?;
+            if key.is_none() && left_behind {
+                let problem = "data_dir holds an SQLite database, and the PostgreSQL one is empty; \
+                    run `signoff move-to-postgres`, or name another data_dir to start afresh";
+                return Err(store::Error(problem.into()));
+            }
+            let key: [u8; 32] = key.unwrap_or_else(rand::random);
             tx.set_setting("digest_key", &key)?;
             let made = if needs_tokens && tokens::stored(tx)?.is_empty() { tokens::generate(tx)? } else { Vec::new() };
             Ok((key, tokens::stored(tx)?, made))
         };
         let (key, stored, made) = store.write(prepare).await?;
         let settings = watch::Sender::new(Arc::new(Settings::new(config, cards, &stored)));
-        let core =
-            Core { store, bus, clock, digests: DigestKey::new(key), settings, stopping: CancellationToken::new() };
-        Ok((Self(Arc::new(core)), made))
+        let core = Core {
+            store,
+            postgres,
+            bus,
+            clock,
+            digests: DigestKey::new(key),
+            settings,
+            stopping: CancellationToken::new(),
+        };
+        Ok((Self(Arc::new(core), None), made))
+    }
+
+    /// The database, if other replicas may share it.
+    pub(crate) fn postgres(&self) -> Option<&Postgres> {
+        self.0.postgres.as_ref()
+    }
+
+    /// A handle whose writes fail once another replica has taken the lease.
+    pub fn under(&self, lease: Lease) -> Self {
+        Self(self.0.clone(), Some(lease))
     }
 
     pub fn settings(&self) -> Arc<Settings> {
@@ -102,10 +136,13 @@ impl Kernel {
         &self,
         command: impl FnOnce(&mut Desk) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let settings = self.settings();
-        let run = move |tx: &mut store::Tx| match command(&mut Desk::new(tx, settings)?) {
-            Err(Error::Store(error)) => Err(error),
-            outcome => Ok(outcome),
+        let (settings, lease) = (self.settings(), self.1);
+        let run = move |tx: &mut store::Tx| {
+            lease.map_or(Ok(()), |lease| lease.check(tx))?;
+            match command(&mut Desk::new(tx, settings)?) {
+                Err(Error::Store(error)) => Err(error),
+                outcome => Ok(outcome),
+            }
         };
         self.0.store.write(run).await?
     }

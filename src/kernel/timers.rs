@@ -7,7 +7,7 @@ use crate::time::{SECOND, Time};
 const PER_TRANSACTION: i64 = 200;
 
 impl Kernel {
-    /// Runs until the daemon stops.
+    /// Runs until the daemon stops. Also follows the other replicas, since they set timers too.
     pub async fn run_timers(self) {
         let fire = async {
             let mut wake_at = self.bus().wake_at.subscribe();
@@ -23,7 +23,7 @@ impl Kernel {
                 self.bus().wake_by(next.unwrap_or_else(|_| Some(self.clock().now() + SECOND)));
             }
         };
-        self.stopping().run_until_cancelled(fire).await;
+        self.stopping().run_until_cancelled(futures_util::future::join(fire, self.follow_replicas())).await;
     }
 }
 

@@ -37,7 +37,7 @@ impl Db {
         if !missing.is_empty() {
             self.set_setting("format", &MIGRATIONS.len())?;
         }
-        self.execute("COMMIT", &[]).map(drop)
+        self.driver.commit(None)
     }
 
     pub(super) fn execute(&mut self, sql: &str, params: &[Param]) -> Result<u64> {

@@ -1,5 +1,6 @@
 //! The seam between the SQL, which is written once, and a database.
 
+use super::Changes;
 use crate::time::Time;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -34,8 +35,11 @@ pub trait Driver: Send {
     /// Runs several statements that define tables.
     fn define(&mut self, sql: &str) -> Result<()>;
 
-    /// Starts a transaction that no other writer can overlap.
-    fn begin_write(&mut self) -> Result<()>;
+    /// Starts a transaction that no other writer can overlap. Gives the database's time, if it has its own clock.
+    fn begin_write(&mut self) -> Result<Option<Time>>;
+
+    /// Tells any other replicas of the changes, if the commit succeeds.
+    fn commit(&mut self, changes: Option<&Changes>) -> Result<()>;
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -10,6 +10,7 @@ mod db;
 mod driver;
 pub mod inbox;
 mod outbox;
+mod postgres;
 mod search;
 mod sqlite;
 pub mod upkeep;
@@ -17,6 +18,7 @@ mod verify;
 mod writer;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -27,6 +29,7 @@ pub use bots::{Health, Reading};
 pub use db::Db;
 pub use driver::{Backend, Error, Result};
 pub use outbox::{Content, Delivery, DeliveryState, Lane, NewDelivery, Queue};
+pub use postgres::{Candidate, Lease, Listener, News, Postgres, Prompt, move_to_postgres};
 pub use search::{Filter, Page};
 pub use sqlite::Sqlite;
 pub use verify::Finding;
@@ -36,6 +39,8 @@ use crate::time::Clock;
 use writer::Writer;
 
 const READERS: usize = 4;
+/// While a database hangs, the reads behind the first few fail rather than wait for their turn to hang.
+const LONGEST_QUEUEING: Duration = Duration::from_secs(10);
 
 pub struct Store {
     // Before the backend, so that the last commit is done when the folder's lock is released.
@@ -68,7 +73,8 @@ impl Store {
         &self,
         query: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let turn = self.reader_turns.clone().acquire_owned().await;
+        let turn = tokio::time::timeout(LONGEST_QUEUEING, self.reader_turns.clone().acquire_owned()).await;
+        let turn = turn.map_err(|_| Error("the store is too slow to answer".into()))?;
         let (backend, idle) = (self.backend.clone(), self.idle_readers.clone());
         let reading = tokio::task::spawn_blocking(move || {
             let _turn = turn;

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use rusqlite::{CachedStatement, Connection};
 
+use super::Changes;
 use super::driver::{Backend, Driver, Error, Param, Result, Row};
+use crate::time::Time;
 
 pub const FILE_NAME: &str = "signoff.db";
 
@@ -61,7 +63,7 @@ impl Backend for Sqlite {
             connection.busy_timeout(Duration::from_secs(5))?;
             connection.set_prepared_statement_cache_capacity(128);
             connection.execute_batch(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
                  PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = OFF; PRAGMA wal_autocheckpoint = 4000;",
             )?;
             Ok(connection)
@@ -112,8 +114,12 @@ impl Driver for SqliteDriver {
         Ok(self.connection.execute_batch(&sql.replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY"))?)
     }
 
-    fn begin_write(&mut self) -> Result<()> {
-        self.execute("BEGIN IMMEDIATE", &[]).map(drop)
+    fn begin_write(&mut self) -> Result<Option<Time>> {
+        self.execute("BEGIN IMMEDIATE", &[]).map(|_| None)
+    }
+
+    fn commit(&mut self, _: Option<&Changes>) -> Result<()> {
+        self.execute("COMMIT", &[]).map(drop)
     }
 }
 

@@ -50,6 +50,10 @@ impl Changes {
         self.wake_at = self.wake_at.into_iter().chain(time).min();
     }
 
+    fn are_news(&self, earlier_head: i64) -> bool {
+        self.head > earlier_head || self.wake_at.is_some() || !self.lanes.is_empty() || self.wants_reading
+    }
+
     fn absorb(&mut self, later: Self) {
         self.closed.extend(later.closed);
         self.wake_by(later.wake_at);
@@ -158,6 +162,8 @@ fn write_batches(
         });
         if let Err(error) = &commit {
             tracing::error!(%error, "the store cannot be written");
+            // Otherwise each of these would in turn wait out a database that does not answer.
+            batch.extend(waiting.try_iter());
         }
         batch.into_iter().for_each(|job| job.answer(&commit));
     }
@@ -169,23 +175,26 @@ fn commit_batch(
     batch: &mut Vec<Box<dyn Job>>,
     waiting: &mpsc::Receiver<Box<dyn Job>>,
 ) -> Result<Changes> {
-    db.driver.begin_write()?;
+    db.driver.begin_write()?.into_iter().for_each(|now| clock.follow(now));
     let (mut head, mut changes) = (db.head()?, Changes::default());
+    let earlier_head = head.seq;
     loop {
-        db.execute("SAVEPOINT command", &[])?;
+        db.change("SAVEPOINT command", &[])?;
         let mut tx = Tx { db, now: clock.now(), head: head.clone(), changes: Changes::default() };
         if batch.last_mut().is_some_and(|job| job.run(&mut tx)) {
             head = tx.head;
             changes.absorb(tx.changes);
         } else {
+            // Not deferred: if an earlier command's write failed, this would roll that command back instead.
             db.execute("ROLLBACK TO command", &[])?;
         }
-        db.execute("RELEASE command", &[])?;
+        db.change("RELEASE command", &[])?;
         match (batch.len() < LARGEST_BATCH).then(|| waiting.try_recv()) {
             Some(Ok(next)) => batch.push(next),
             _ => break,
         }
     }
-    db.execute("COMMIT", &[])?;
-    Ok(Changes { head: head.seq, ..changes })
+    changes.head = head.seq;
+    db.driver.commit(changes.are_news(earlier_head).then_some(&changes))?;
+    Ok(changes)
 }
