@@ -36,6 +36,7 @@ impl Files {
         };
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().cloned());
+        #[expect(deprecated, reason = "the one provider that is built in, and the one that reqwest uses")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let verifier = Verifier { check, trusted, roots, algorithms: provider.signature_verification_algorithms };
         let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
