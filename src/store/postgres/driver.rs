@@ -3,7 +3,7 @@
 //! Inside a write transaction, writes wait to travel with the next read, and a read that nothing could have changed
 //! is answered from memory: no other writer runs while the transaction holds the lock.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::pin::{Pin, pin};
 
 use futures_util::future::{MaybeDone, maybe_done};
@@ -21,6 +21,7 @@ use crate::time::Time;
 
 const MOST_PREPARED: usize = 256;
 const MOST_DEFERRED: usize = 128;
+const MOST_REMEMBERED: usize = 16;
 const MOST_REMEMBERED_ROWS: usize = 16;
 
 type Each<'a> = &'a mut dyn FnMut(&dyn Row) -> Result<()>;
@@ -53,8 +54,8 @@ pub(super) struct PostgresDriver {
     lost: bool,
     prepared: HashMap<String, Statement>,
     deferred: Vec<(Statement, Vec<Value>)>,
-    /// The last answer to each query of this transaction.
-    remembered: HashMap<String, (Vec<Value>, Vec<tokio_postgres::Row>)>,
+    /// This transaction's latest queries, with their answers.
+    remembered: VecDeque<(String, Vec<Value>, Vec<tokio_postgres::Row>)>,
 }
 
 impl PostgresDriver {
@@ -69,7 +70,7 @@ impl PostgresDriver {
             lost: false,
             prepared: HashMap::new(),
             deferred: Vec::new(),
-            remembered: HashMap::new(),
+            remembered: VecDeque::new(),
         })
     }
 
@@ -142,7 +143,7 @@ impl PostgresDriver {
         match (words.next(), words.next(), words.next()) {
             (Some("SAVEPOINT" | "RELEASE"), ..) => {}
             (Some("UPDATE"), Some(table), _) | (Some("INSERT" | "DELETE"), _, Some(table)) => {
-                self.remembered.retain(|query, _| !query.contains(table));
+                self.remembered.retain(|(query, ..)| !query.contains(table));
             }
             _ => self.remembered.clear(),
         }
@@ -174,7 +175,7 @@ impl Driver for PostgresDriver {
         if self.state != State::Writing || !only_reads {
             return self.reconnecting(|driver| driver.exchange(sql, &values, |row| each(&row))).map(drop);
         }
-        if let Some((_, rows)) = self.remembered.get(sql).filter(|(asked, _)| *asked == values) {
+        if let Some((.., rows)) = self.remembered.iter().find(|(query, asked, _)| query == sql && *asked == values) {
             return rows.iter().try_for_each(|row| each(row));
         }
         let mut rows = Vec::new();
@@ -182,7 +183,8 @@ impl Driver for PostgresDriver {
             each(&row).map(|()| rows.extend((rows.len() <= MOST_REMEMBERED_ROWS).then_some(row)))
         })?;
         if rows.len() <= MOST_REMEMBERED_ROWS {
-            self.remembered.insert(sql.to_owned(), (values, rows));
+            self.remembered.truncate(MOST_REMEMBERED - 1);
+            self.remembered.push_front((sql.to_owned(), values, rows));
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use tokio::net::TcpListener;
 use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
 
-use super::{Api, Bot, eventually};
+use super::{Api, Bot, eventually, postgres};
 
 /// Every daemon has these, unless its config has a `tokens` key of its own. A token's value is `<name>-secret`.
 const TOKENS: [(&str, &str); 8] = [
@@ -30,6 +30,15 @@ pub struct Setup {
     folder: TempDir,
     variables: String,
     yaml: String,
+    database: Database,
+}
+
+#[derive(Clone)]
+enum Database {
+    Sqlite,
+    /// A schema that the first start makes on the suite's server.
+    FreshSchema,
+    Postgres(String),
 }
 
 enum Running {
@@ -46,8 +55,20 @@ pub struct Daemon {
 }
 
 impl Setup {
+    /// On PostgreSQL if `SIGNOFF_TEST_POSTGRES` is set, unless the test has `sqlite` in its name.
     pub fn new(yaml: impl ToString) -> Self {
-        Self { folder: TempDir::new().unwrap(), variables: String::new(), yaml: yaml.to_string() }
+        let needs_sqlite = std::thread::current().name().is_some_and(|test| test.contains("sqlite"));
+        let database =
+            if postgres::server().is_none() || needs_sqlite { Database::Sqlite } else { Database::FreshSchema };
+        Self { folder: TempDir::new().unwrap(), variables: String::new(), yaml: yaml.to_string(), database }
+    }
+
+    pub fn on_sqlite(self) -> Self {
+        Self { database: Database::Sqlite, ..self }
+    }
+
+    pub fn on_postgres(self, url: &str) -> Self {
+        Self { database: Database::Postgres(url.into()), ..self }
     }
 
     pub fn variable(mut self, name: &str, value: &str) -> Self {
@@ -71,11 +92,20 @@ impl Setup {
     }
 
     async fn start(self, clock: Option<Clock>) -> Daemon {
-        let http = reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).pool_max_idle_per_host(0);
-        let mut daemon =
-            Daemon { running: None, clock, address: "127.0.0.1:0".into(), http: http.build().unwrap(), setup: self };
+        let mut daemon = self.unstarted().await;
+        daemon.clock = clock;
         daemon.start().await;
         daemon
+    }
+
+    /// Writes the files and starts nothing.
+    pub async fn unstarted(mut self) -> Daemon {
+        if matches!(self.database, Database::FreshSchema) {
+            self.database = Database::Postgres(postgres::fresh_schema().await);
+        }
+        self.write();
+        let http = reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).pool_max_idle_per_host(0);
+        Daemon { running: None, clock: None, address: "127.0.0.1:0".into(), http: http.build().unwrap(), setup: self }
     }
 
     fn write(&self) {
@@ -86,6 +116,10 @@ impl Setup {
                 yaml += &format!("  - {{ name: {name}, token_env: TOKEN_{index}, {settings} }}\n");
                 variables += &format!("TOKEN_{index}={name}-secret\n");
             }
+        }
+        if let Database::Postgres(url) = &self.database {
+            yaml += "\ndatabase_url_env: TEST_DATABASE_URL\n";
+            variables += &format!("TEST_DATABASE_URL='{url}'\n");
         }
         fs::write(self.folder.path().join("server.yaml"), yaml).unwrap();
         fs::write(self.folder.path().join(".env"), variables).unwrap();
@@ -153,6 +187,24 @@ impl Daemon {
     pub fn configure(&mut self, change: impl FnOnce(&mut String)) {
         change(&mut self.setup.yaml);
         self.setup.write();
+    }
+
+    /// Names another database for the next start: a PostgreSQL one, or none for SQLite.
+    pub fn use_database(&mut self, url: Option<&str>) {
+        self.setup.database = url.map_or(Database::Sqlite, |url| Database::Postgres(url.into()));
+        self.setup.write();
+    }
+
+    /// The same config and database, in another folder.
+    pub fn replica(&self) -> Setup {
+        let Setup { variables, yaml, database, .. } = &self.setup;
+        Setup { variables: variables.clone(), database: database.clone(), ..Setup::new(yaml) }
+    }
+
+    /// Sends the process a signal, such as `HUP` or `STOP`.
+    pub async fn send_signal(&self, name: &str) {
+        let Some(Running::Process(child)) = &self.running else { panic!("only a process takes signals") };
+        signal(child, name).await;
     }
 
     pub fn url(&self) -> String {

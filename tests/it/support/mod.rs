@@ -1,6 +1,7 @@
 mod api;
 mod daemon;
 mod phone;
+pub mod postgres;
 
 use std::time::Duration;
 
