@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use crate::http::{CALL_DEADLINE, Http};
 use crate::{Connection, Error, Messenger, telegram, vk, yandex};
 
 /// A messenger that signoff has an adapter for.
@@ -51,6 +52,18 @@ impl Service {
             Self::Vk => vk::id::is_group(id),
             Self::Yandex => yandex::id::is_group(id),
         }
+    }
+
+    /// The `Date` header of the service's API, by which to check this machine's clock. The token is not sent.
+    pub async fn date(self, connection: &Connection) -> Option<String> {
+        let own_url = match self {
+            Self::Telegram => telegram::API_URL,
+            Self::Vk => vk::api::API_URL,
+            Self::Yandex => yandex::api::API_URL,
+        };
+        let http = Http::for_bot(connection, own_url).ok()?;
+        let reply = http.client.head(http.url.clone()).timeout(CALL_DEADLINE).send().await.ok()?;
+        reply.headers().get(reqwest::header::DATE)?.to_str().ok().map(str::to_owned)
     }
 
     /// Builds the adapter. Nothing is sent until its first call.

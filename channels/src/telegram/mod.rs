@@ -24,7 +24,7 @@ use crate::http::{self, CALL_DEADLINE, Http, UPLOAD_DEADLINE};
 use crate::{Batch, Bot, Connection, Error, Limits, Message, Messenger, Rate, Tap, Target, Text, text};
 use render::Rendered;
 
-const API_URL: &str = "https://api.telegram.org";
+pub(crate) const API_URL: &str = "https://api.telegram.org";
 const LONGEST_WAIT_SECS: u32 = 50;
 const BATCH_SIZE: u8 = 100;
 const TOAST_LIMIT: usize = 200;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::http::{CALL_DEADLINE, Http};
 use crate::{Connection, Error, payload};
 
-const API_URL: &str = "https://api.vk.ru";
+pub(crate) const API_URL: &str = "https://api.vk.ru";
 const VERSION: &str = "5.199";
 
 pub(super) const ACCESS_DENIED: i64 = 15;

@@ -2,7 +2,7 @@
 //!
 //! A message's id here is its `conversation_message_id`, the only one that group chats have.
 
-mod api;
+pub(crate) mod api;
 pub(crate) mod id;
 mod long_poll;
 mod render;

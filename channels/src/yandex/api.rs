@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::http::{CALL_DEADLINE, Http, Reply, UPLOAD_DEADLINE};
 use crate::{Connection, Error};
 
-const API_URL: &str = "https://botapi.messenger.yandex.net";
+pub(crate) const API_URL: &str = "https://botapi.messenger.yandex.net";
 
 /// A part of a description, and what the operator should do about it.
 const REMEDIES: [(&str, &str); 3] = [

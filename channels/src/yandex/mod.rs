@@ -1,6 +1,6 @@
 //! The Bot API of Yandex Messenger (Yandex 360).
 
-mod api;
+pub(crate) mod api;
 pub(crate) mod id;
 mod render;
 mod updates;
