@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use jiff::tz::TimeZone;
 use signoff_channels::{Button, Text};
 
-pub use note::{Hint, Note, Purpose, Waiting};
+pub use note::{Backlog, Hint, Note, Purpose, Share, Waiting};
 pub use press::{NotAPress, Press};
 use templates::Templates;
 pub use title::title;
@@ -99,6 +99,11 @@ impl Cards {
         let embedded = Templates::embedded(look.language)?;
         let overridden = look.templates_dir.as_deref().map(|dir| Templates::overridden(look.language, dir));
         Ok(Self { embedded, overridden: overridden.transpose()?.flatten(), look })
+    }
+
+    /// Names a file in `templates_dir` that does not compile, and so gives way to the embedded one.
+    pub fn fault(&self) -> Option<&str> {
+        self.overridden.as_ref()?.fault.as_deref()
     }
 
     /// The card of an open or closed request. Its overflow is the same whatever the state, purpose or `shown`.

@@ -2,6 +2,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::approval::{Identity, Refusal, Severity};
 
+const MOST_SHARES: usize = 10;
+
 /// Why a card is being shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "purpose", rename_all = "snake_case")]
@@ -14,7 +16,7 @@ pub enum Purpose {
     Reminder,
 }
 
-/// A short message that is sent once and never edited. Most are about a request, given beside the note.
+/// A short message with no buttons. Most are about a request, given beside the note.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "note", rename_all = "snake_case")]
 pub enum Note {
@@ -40,6 +42,8 @@ pub enum Note {
         waiting: Vec<Waiting>,
         more: usize,
     },
+    /// Stands for the cards that a chat cannot take in time. The only note that is edited.
+    Backlog(Backlog),
     /// Nothing waits for this person. Says how the last request ended, if there was one.
     NothingOpen,
     /// Tells the end user that an operator decides.
@@ -89,4 +93,34 @@ pub struct Waiting {
     pub code: String,
     pub headline: String,
     pub severity: Severity,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Backlog {
+    /// The chat's open requests.
+    pub(super) waiting: i64,
+    /// The first few.
+    pub(super) shares: Vec<Share>,
+    pub(super) unsent: i64,
+    pub(super) for_staff: bool,
+}
+
+/// The open requests of one tool and severity.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    pub tool: String,
+    pub severity: Severity,
+    pub count: i64,
+}
+
+impl Backlog {
+    pub fn new(mut shares: Vec<Share>, unsent: i64, for_staff: bool) -> Self {
+        let waiting = shares.iter().map(|share| share.count).sum();
+        shares.truncate(MOST_SHARES);
+        Self { waiting, shares, unsent, for_staff }
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.unsent == 0
+    }
 }

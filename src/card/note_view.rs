@@ -7,7 +7,7 @@ use signoff_channels::Text;
 use super::markup::{own, shorten};
 use super::templates::Rendered;
 use super::view::{Painter, names};
-use super::{Note, Subject, Waiting};
+use super::{Backlog, Note, Share, Subject, Waiting};
 use crate::approval::{Audience, Identity, Refusal};
 
 const LONGEST_TEXT: usize = 300;
@@ -28,6 +28,13 @@ impl Painter<'_> {
             Note::Pending { waiting, more } => context! {
                 waiting => Value::from_iter(waiting.iter().take(MOST_LISTED).map(listed)),
                 more => more + waiting.len().saturating_sub(MOST_LISTED),
+            },
+            Note::Backlog(Backlog { waiting, shares, unsent, for_staff }) => context! {
+                count => *waiting,
+                unsent => *unsent,
+                shares => Value::from_iter(shares.iter().map(share)),
+                more => waiting - shares.iter().map(|share| share.count).sum::<i64>(),
+                link => self.inbox().filter(|_| *for_staff).map(own),
             },
             Note::DeliveryFailed { to: name, error } | Note::ChannelDown { channel: name, error } => {
                 context! { name => for_staff(name), error => for_staff(error) }
@@ -60,6 +67,10 @@ fn listed(one: &Waiting) -> Value {
         headline => shorten(&one.headline, LONGEST_LISTED),
         severity => <&str>::from(one.severity),
     }
+}
+
+fn share(one: &Share) -> Value {
+    context! { tool => shorten(&one.tool, LONGEST_LISTED), severity => <&str>::from(one.severity), count => one.count }
 }
 
 fn refusal_key(refusal: Refusal) -> Value {

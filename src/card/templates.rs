@@ -27,6 +27,8 @@ pub(super) struct Templates {
     layouts: Environment<'static>,
     /// Apart from the layouts, so that a word cannot call `say` and recurse without end.
     words: Arc<Environment<'static>>,
+    /// What is wrong with the first of the user's files that cannot be used.
+    pub fault: Option<String>,
 }
 
 impl Templates {
@@ -51,6 +53,11 @@ impl Templates {
         let embedded_words = embedded_file(&words_file).ok_or(Error::Language(language))?;
         let own_words = overrides.get(words_file.as_str()).cloned();
 
+        let fault = FILES.iter().find_map(|(name, _)| {
+            let error = compile(name, overrides.get(name)?).err()?;
+            Some(format!("{name}: {error}"))
+        });
+
         let (mut words, parsed) = (environment(fuel), OnceLock::new());
         words.set_loader(move |key| {
             let all: &HashMap<_, _> = parsed.get_or_init(|| {
@@ -68,7 +75,7 @@ impl Templates {
         layouts.add_function("say", move |key: &str, arguments: Kwargs| {
             spoken.get_template(key)?.render(arguments).map(markup::own)
         });
-        Ok(Self { layouts, words })
+        Ok(Self { layouts, words, fault })
     }
 
     pub fn render(&self, layout: &str, variables: Value) -> Rendered<Text> {
@@ -84,6 +91,14 @@ impl Templates {
 /// A user's template must never stop a card, so its failure is only logged.
 pub(super) fn or_warn<T>(rendered: Rendered<T>) -> Option<T> {
     rendered.inspect_err(|error| tracing::warn!(%error, "a card template failed, so the default is used")).ok()
+}
+
+fn compile(name: &str, source: &str) -> Rendered<()> {
+    let compile = |name: &str, source: &str| environment(None).add_template_owned(name.to_owned(), source.to_owned());
+    if name.ends_with(".yaml") {
+        return parse_words(source)?.iter().try_for_each(|(key, words)| compile(key, words));
+    }
+    compile(name, source)
 }
 
 pub(super) fn parse_words(yaml: &str) -> Rendered<HashMap<String, String>> {

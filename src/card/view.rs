@@ -36,7 +36,6 @@ impl Painter<'_> {
         let agent = call.agent_id.as_deref().filter(|agent| !agent.is_empty() && *agent != request.requested_by);
         let mut roles: Vec<_> = terms.route.role().into_iter().chain(&terms.required_roles).map(Name::as_str).collect();
         roles.dedup();
-        let inbox = self.look.public_url.as_deref().filter(|_| staff).map(|url| url.trim_end_matches('/'));
         let precision = if terms.timeout_secs < SHORT_TIMEOUT_SECS { "time.seconds" } else { "time.minutes" };
         let (headline_from, headline) = match (&request.title, &call.action) {
             (Some(title), _) => ("title", title),
@@ -55,8 +54,12 @@ impl Painter<'_> {
             deadline => self.time(request.expires_at(), precision)?,
             allows_on_timeout => terms.on_timeout == OnTimeout::Allow,
             allow_for => terms.allow_for_secs.map(|secs| self.span(secs)).transpose()?,
-            link => inbox.map(|url| own(format!("{url}/approvals/{}", request.id))),
+            link => self.inbox().filter(|_| staff).map(|url| own(format!("{url}/{}", request.id))),
         })
+    }
+
+    pub fn inbox(self) -> Option<String> {
+        self.look.public_url.as_deref().map(|url| format!("{}/approvals", url.trim_end_matches('/')))
     }
 
     /// Progress and the outcome, with lists of names and the comment cut to `longest` characters.

@@ -7,21 +7,23 @@ use signoff_channels::Error as Fault;
 use super::Worker;
 use crate::card::Note;
 use crate::kernel::{Desk, Error, Result};
-use crate::store::{Content, Delivery, DeliveryState};
+use crate::store::{Delivery, DeliveryState};
 use crate::time::{DAY, SECOND, Time};
 
 impl Worker {
     /// Writes until the store takes it, since an unrecorded send would be made again.
     pub(super) async fn record(
         &self,
-        id: i64,
+        attempted: &Delivery,
         change: impl Fn(&mut Desk, Delivery) -> Result<()> + Clone + Send + 'static,
     ) {
         loop {
-            let change = change.clone();
-            let written =
-                self.kernel.write(move |desk| desk.tx.delivery(id)?.map_or(Ok(()), |row| change(desk, row))).await;
-            if !matches!(written, Err(Error::Store(_))) || self.stop.is_cancelled() {
+            let (change, id, nonce) = (change.clone(), attempted.id, attempted.nonce.clone());
+            // A write whose outcome was unknown may have deleted the row, and its id may be another's by now.
+            let written = self.kernel.write(move |desk| {
+                desk.tx.delivery(id)?.filter(|row| row.nonce == nonce).map_or(Ok(()), |row| change(desk, row))
+            });
+            if !matches!(written.await, Err(Error::Store(_))) || self.stop.is_cancelled() {
                 return;
             }
             tokio::time::sleep(SECOND).await;
@@ -65,7 +67,7 @@ pub(super) fn give_up(desk: &mut Desk, mut row: Delivery, to: &str, report: bool
     tracing::warn!(to, error, "a delivery failed for good");
     row.state = DeliveryState::Failed;
     desk.tx.save_delivery(&row)?;
-    let Some(number) = row.approval.filter(|_| !matches!(row.content, Content::Note { .. })) else { return Ok(()) };
+    let Some(number) = row.approval.filter(|_| !row.is_note()) else { return Ok(()) };
     let approval = desk.load(number)?;
     desk.route(&approval)?;
     if report {

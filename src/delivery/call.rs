@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use signoff_channels::{Error as Fault, Message, Messenger, Target};
 
+use super::summary;
 use crate::approval::{Approval, Directory};
-use crate::card::{Note, Overflow, Purpose, Shown, Subject};
+use crate::card::{Backlog, Note, Overflow, Purpose, Shown, Subject};
 use crate::kernel::Settings;
-use crate::store::{self, Content, Db, Delivery};
+use crate::store::{self, Content, Db, Delivery, Queue};
 use crate::time::Time;
 
 /// A delivery with all that is needed to draw it. Its request is at least as new as its `wanted`.
@@ -15,6 +16,10 @@ pub(super) struct Job {
     pub row: Delivery,
     approval: Option<Approval>,
     directory: Arc<Directory>,
+    /// What a storm's summary is to say.
+    pub backlog: Option<Backlog>,
+    /// The id of our unanswered question, if this is the first card to follow it.
+    pub open_question: Option<i64>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -36,9 +41,12 @@ pub(super) enum Done {
 }
 
 impl Job {
-    pub fn load(db: &mut Db, row: Delivery) -> store::Result<Self> {
+    pub fn load(db: &mut Db, row: Delivery, bot: &str) -> store::Result<Self> {
         let approval = row.approval.map(|number| db.approval(number)).transpose()?.flatten();
-        Ok(Self { row, approval, directory: db.directory()? })
+        let backlog = (row.queue == Queue::Summary).then(|| summary::count(db, &row)).transpose()?;
+        let last_card = row.is_new_card().then(|| db.card_before(bot, &row.lane.chat, i64::MAX)).transpose()?.flatten();
+        let open_question = last_card.filter(Delivery::is_question).map(|question| question.id);
+        Ok(Self { row, approval, directory: db.directory()?, backlog, open_question })
     }
 
     pub async fn call(
@@ -49,6 +57,9 @@ impl Job {
         settings: &Settings,
         now: Time,
     ) -> Result<Done, Fault> {
+        if let Some(backlog) = &self.backlog {
+            return summary::show(&self.row, backlog, (messenger, bot), to, &settings.cards).await;
+        }
         let world = settings.world(now, &self.directory);
         let subject = self.approval.as_ref().map(|approval| Subject { approval, audience: self.row.audience, world });
         let (note, reply_to) = match (&self.row.content, subject) {
@@ -82,7 +93,8 @@ impl Job {
         let card = settings.cards.card(subject, purpose, row.payload, &|text| messenger.fits(text));
         let mut message = Message { text: card.text, buttons: card.buttons, reply_to: None, key: row.nonce.clone() };
         let Some(message_id) = row.message_id else {
-            if !open {
+            // The deadline may have passed a moment before its timer fires.
+            if !open || subject.world.now >= subject.approval.request.expires_at() {
                 return Ok(Done::Nothing { payload: row.payload });
             }
             let whole = matches!(card.overflow, Overflow::None);

@@ -1,57 +1,20 @@
 //! Bringing one chat up to date, one paced call at a time.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use signoff_channels::{Error as Fault, Target};
 
 use super::call::{Done, Job};
 use super::pacer::Pacer;
-use super::{BotLine, Step, Worker};
+use super::rota::{Next, Rota};
+use super::{BotLine, Step, Worker, outcome, summary};
 use crate::kernel::Result;
-use crate::store::{self, Db, Delivery, Lane, Queue};
+use crate::store::{Delivery, Lane};
 use crate::time::{MINUTE, Time};
 
-#[derive(Clone, Copy)]
-enum Turn {
-    Of(Queue),
-    /// A new card of the next agent in line, so that one agent's flood cannot starve another's.
-    NextAgent,
-}
-
-/// A turn with nothing to do passes on at once. Edits have a share, so that old cards close in a flood too.
-const TURNS: [Turn; 5] = [
-    Turn::Of(Queue::Replies),
-    Turn::Of(Queue::Cards),
-    Turn::Of(Queue::Edits),
-    Turn::Of(Queue::Replies),
-    Turn::NextAgent,
-];
-
-#[derive(Clone, Default)]
-struct Rota {
-    turn: usize,
-    last_agent: String,
-}
-
-impl Rota {
-    fn next(&mut self, db: &mut Db, lane: &Lane, now: Time) -> store::Result<Option<Delivery>> {
-        for _ in TURNS {
-            let turn = TURNS[self.turn];
-            self.turn = (self.turn + 1) % TURNS.len();
-            let found = match turn {
-                Turn::Of(queue) => db.next_in(lane, queue, now)?,
-                Turn::NextAgent => db.next_card_after(lane, &self.last_agent, now)?.inspect(|card| {
-                    self.last_agent = card.token.clone().unwrap_or_default();
-                }),
-            };
-            if found.is_some() {
-                return Ok(found);
-            }
-        }
-        self.turn = 0;
-        Ok(None)
-    }
-}
+/// A newer card voids our question, so in a storm the person gets this long to answer it.
+const TIME_TO_ANSWER: Duration = Duration::from_secs(15);
 
 pub(super) struct Chat {
     line: Arc<BotLine>,
@@ -76,22 +39,27 @@ impl Chat {
         let mut connected = self.line.bot.subscribe();
         let bot = worker.stop.run_until_cancelled(async { connected.wait_for(Option::is_some).await.ok()?.clone() });
         let Some(bot) = bot.await.flatten() else { return Ok(Step::Rest(None)) };
-        let (clock, ready_at) = (worker.kernel.clock(), self.pacer.ready_at().max(self.slot.unwrap_or_default()));
-        if clock.now() < ready_at {
+        let (now, ready_at) = (worker.kernel.clock().now(), self.pacer.ready_at().max(self.slot.unwrap_or_default()));
+        if now < ready_at {
             return Ok(Step::Rest(Some(ready_at)));
         }
 
         // The work is chosen after every wait, so that what is sent is as fresh as can be.
-        let (lane, now, mut rota) = (worker.lane.clone(), clock.now(), self.rota.clone());
-        let next = worker.kernel.read(move |db| match rota.next(db, &lane, now)? {
-            Some(row) => Ok((Ok(Job::load(db, row)?), rota)),
-            None => Ok((Err(db.next_retry(&lane, now)?), rota)),
+        let (lane, pacer, mut rota, own_bot) =
+            (worker.lane.clone(), self.pacer.clone(), self.rota.clone(), bot.clone());
+        let next = worker.kernel.read(move |db| match rota.next(db, &lane, &pacer, now)? {
+            Next::Call(row) => Ok((Next::Call(Job::load(db, row, &own_bot)?), rota)),
+            Next::Storm(first) => Ok((Next::Storm(first), rota)),
+            Next::Rest(until) => Ok((Next::Rest(until), rota)),
         });
         let (job, rota) = match next.await? {
-            (Ok(job), rota) => (job, rota),
-            (Err(retry_at), rota) => {
+            (Next::Call(job), rota) => (job, rota),
+            (Next::Storm(first), _) => {
+                return worker.kernel.write(|desk| summary::open(desk, *first)).await.map(|()| Step::Worked);
+            }
+            (Next::Rest(until), rota) => {
                 (self.rota, self.slot) = (rota, None);
-                return Ok(Step::Rest(retry_at));
+                return Ok(Step::Rest(until));
             }
         };
         let slot = self.slot.take().unwrap_or_else(|| self.line.pacer.lock().book(now));
@@ -106,32 +74,43 @@ impl Chat {
 
     async fn perform(&mut self, worker: &Worker, job: Job, bot: String) {
         let (clock, chat) = (worker.kernel.clock(), &worker.lane.chat);
-        let is_new_card = job.row.is_card() && job.row.message_id.is_none();
-        self.line.sending.send_if_modified(|sending| is_new_card && sending.insert(chat.clone()));
+        if job.open_question.is_some() {
+            // Even if the daemon dies in mid-send, an answer to this card must not be taken for one to the question.
+            let mark = |row: Delivery| Delivery { attempts: row.attempts.max(1), ..row };
+            worker.record(&job.row, move |desk, row| Ok(desk.tx.save_delivery(&mark(row))?)).await;
+        }
+        self.line.sending.send_if_modified(|sending| job.row.is_new_card() && sending.insert(chat.clone()));
 
         let target = Target { chat: self.id.clone(), thread: job.row.thread };
-        let outcome = job.call(&*self.line.messenger, &target, &bot, &worker.kernel.settings(), clock.now()).await;
+        let result = job.call(&*self.line.messenger, &target, &bot, &worker.kernel.settings(), clock.now()).await;
         let now = clock.now();
-        if !matches!(outcome, Ok(Done::Nothing { .. })) {
+        if !matches!(result, Ok(Done::Nothing { .. })) {
             self.pacer.count(now);
         }
-        if let Err(Fault::RateLimited(pause)) = outcome {
-            self.pacer.hold_until(now + pause);
+        match result {
+            Err(Fault::RateLimited(pause)) => self.pacer.hold_until(now + pause),
+            Ok(Done::Sent { .. }) if job.row.is_question() => self.rota.hold_routine_until(now + TIME_TO_ANSWER),
+            _ => {}
         }
-        // Operators hear of a person who has blocked the bot now and then, not for each request.
-        let report =
-            matches!(outcome, Err(Fault::Permanent(_))) && self.reported_at.is_none_or(|at| now > at + MINUTE * 10);
+        let report = !matches!(result, Err(Fault::Permanent(_))) || self.may_report(&job.row, now);
+
+        let (service, job) = (self.line.service, Arc::new(job));
+        let attempted = job.clone();
+        let recording = worker.record(&job.row, move |desk, row| match &attempted.backlog {
+            Some(backlog) => summary::record(desk, row, backlog, &result, &bot),
+            None => outcome::record(desk, row, &attempted, &result, (service, &bot), report),
+        });
+        recording.await;
+        self.line.sending.send_if_modified(|sending| sending.remove(chat));
+    }
+
+    /// Operators hear of a person who has blocked the bot now and then, not for each request.
+    fn may_report(&mut self, refused: &Delivery, now: Time) -> bool {
+        let is_news = refused.message_id.is_none() && !refused.is_note();
+        let report = is_news && self.reported_at.is_none_or(|at| now > at + MINUTE * 10);
         if report {
             self.reported_at = Some(now);
         }
-
-        let (service, attempted) = (self.line.service, job.row);
-        let id = attempted.id;
-        worker
-            .record(id, move |desk, row| {
-                super::outcome::record(desk, row, &attempted, &outcome, (service, &bot), report)
-            })
-            .await;
-        self.line.sending.send_if_modified(|sending| sending.remove(chat));
+        report
     }
 }

@@ -6,6 +6,8 @@ mod chat;
 mod outcome;
 mod outlet;
 mod pacer;
+mod rota;
+mod summary;
 mod webhook;
 
 use std::collections::HashMap;
@@ -116,7 +118,8 @@ impl Worker {
         self.pause_until(self.kernel.clock().now() + MINUTE).await;
         let (lane, stopping) = (self.lane.clone(), self.stop.is_cancelled());
         let fail_all = self.kernel.write(move |desk| {
-            for queue in [Queue::Replies, Queue::Cards, Queue::Edits].into_iter().filter(|_| !stopping) {
+            for queue in [Queue::Replies, Queue::Cards, Queue::Edits, Queue::Summary].into_iter().filter(|_| !stopping)
+            {
                 while let Some(mut row) = desk.tx.next_in(&lane, queue, Time::NEVER)? {
                     if row.state == DeliveryState::Queued {
                         row.state = DeliveryState::Failed;

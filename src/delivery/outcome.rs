@@ -5,25 +5,25 @@ use std::time::Duration;
 use signoff_channels::{Error as Fault, Service};
 
 use super::attempt::give_up;
-use super::call::Done;
+use super::call::{Done, Job};
 use crate::approval::Identity;
 use crate::card::{Note, Shown};
 use crate::kernel::{Desk, Result};
 use crate::store::{Delivery, DeliveryState, Queue};
 use crate::time::Time;
 
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+pub(super) const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
-/// `row` is the delivery as it is stored now, and `attempted` as it was when the call began.
+/// `row` is the delivery as it is stored now, and the job has it as it was when the call began.
 pub(super) fn record(
     desk: &mut Desk,
     mut row: Delivery,
-    attempted: &Delivery,
+    job: &Job,
     outcome: &std::result::Result<Done, Fault>,
     (service, bot): (Service, &str),
     report: bool,
 ) -> Result<()> {
-    let now = desk.tx.now;
+    let (now, attempted) = (desk.tx.now, &job.row);
     match outcome {
         Ok(Done::Sent { message_id, whole }) => {
             // A tap may have shown us an earlier copy, whose send we never saw succeed.
@@ -31,11 +31,20 @@ pub(super) fn record(
                 row = desk.copy_of(&row)?;
                 (row.wanted, row.shown) = (attempted.wanted + 1, 0);
             }
+            // An earlier try may have arrived, at a place in the chat that we cannot know.
+            let is_repeat = attempted.attempts > 0;
+            if let Some(question) = job.open_question.filter(|_| is_repeat) {
+                desk.tx.close_question(question)?;
+            }
             row.mark_sent(now);
             (row.bot, row.message_id, row.lane.chat) =
                 (Some(bot.to_owned()), Some(*message_id), attempted.lane.chat.clone());
             if *whole {
                 (row.payload, row.shown, row.queue) = (Shown::Whole, attempted.wanted, Queue::Edits);
+                // A service that drops the repeat goes on showing the card as it first was.
+                if is_repeat && attempted.wanted > 1 && row.is_card() {
+                    row.shown = 0;
+                }
             } else {
                 (row.shown, row.queue) = (0, Queue::Replies);
             }

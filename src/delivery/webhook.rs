@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use signoff_channels::Error as Fault;
 use signoff_channels::webhook::Webhook;
 
 use super::attempt::give_up;
@@ -30,7 +31,9 @@ pub(super) async fn step(worker: &Worker, hook: &Webhook) -> Result<Step> {
     };
 
     let posted = hook.post(&format!("msg_{}", row.nonce), now.0 / 1000, body).await;
-    let recording = worker.record(row.id, move |desk, mut row| {
+    let pause = if let Err(Fault::RateLimited(pause)) = posted { pause } else { Duration::ZERO };
+    let resume_at = worker.kernel.clock().now() + pause;
+    let recording = worker.record(&row, move |desk, mut row| {
         let (now, channel) = (desk.tx.now, row.lane.channel.clone());
         let was_failing = desk.tx.health(&channel)?.is_some_and(|health| health.error.is_some());
         desk.tx.set_health(&channel, posted.as_ref().err().map(ToString::to_string).as_deref())?;
@@ -49,5 +52,7 @@ pub(super) async fn step(worker: &Worker, hook: &Webhook) -> Result<Step> {
         Ok(desk.tx.save_delivery(&row)?)
     });
     recording.await;
+    // The pause that the endpoint asked for holds for the lane's other events too.
+    worker.pause_until(resume_at).await;
     Ok(Step::Worked)
 }

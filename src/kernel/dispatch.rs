@@ -46,7 +46,7 @@ impl Desk<'_, '_> {
         let recipients = approval.recipients(self.world(), &unreachable(&known));
 
         // Someone who left the role is not shown what they have not yet seen.
-        let unsent = known.iter_mut().filter(|row| row.state == DeliveryState::Queued && row.queue == Queue::Cards);
+        let unsent = known.iter_mut().filter(|row| row.state == DeliveryState::Queued && row.is_card());
         for row in unsent.filter(|row| !recipients.iter().any(|recipient| lane_of(recipient) == row.lane)) {
             row.state = DeliveryState::Skipped;
             self.tx.save_delivery(row)?;

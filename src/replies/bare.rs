@@ -7,20 +7,22 @@ use std::time::Duration;
 use signoff_channels::Incoming;
 
 use super::speaker::{Held, Speaker};
-use super::text::Verdict;
+use super::text::{Verdict, written_between};
 use crate::card::Purpose;
 use crate::kernel::Result;
-use crate::store::{Content, Delivery, DeliveryState};
+use crate::store::{Delivery, DeliveryState};
 use crate::time::{MINUTE, SECOND, Time};
 
 /// Within this of their own answer, another bare one may be a repeat of it.
 const ECHO: Duration = Duration::from_secs(3);
+const READ_AT_ONCE: Duration = Duration::from_millis(1500);
 
 impl Speaker<'_, '_, '_> {
     pub fn answered_bare(&mut self, message: &Incoming, verdict: Verdict) -> Result<()> {
-        // Messengers give whole seconds, and the message was not written after we read it.
-        let earliest = Time(message.written_at.saturating_mul(1000)).min(self.desk.tx.now);
-        let written = (earliest + Duration::from_millis(999)).min(self.desk.tx.now);
+        let now = self.desk.tx.now;
+        let (earliest, latest) = written_between(message, now);
+        // Read at once, it was written just now. Of one read later we know only the second, and assume the worst.
+        let written = if now.since(earliest) <= READ_AT_ONCE { latest } else { earliest };
 
         let mut recent = self.held_since(earliest - MINUTE)?;
         if let Some(asked) = self.question_answered(message, written, &recent)? {
@@ -54,24 +56,20 @@ impl Speaker<'_, '_, '_> {
         let Some(question) = self.desk.tx.card_before(self.bot, &self.lane.chat, message.message_id)? else {
             return Ok(None);
         };
-        let (Content::Card(Purpose::Question { .. }), Some(number)) = (&question.content, question.approval) else {
-            return Ok(None);
-        };
+        let Some(number) = question.approval.filter(|_| question.is_question()) else { return Ok(None) };
         let had_time = question.sent_at.is_some_and(|sent_at| sent_at + SECOND <= written);
         let unplaced_card = |card: &Delivery| card.message_id.is_none() && card.may_have_arrived();
         if !had_time || recent.iter().flat_map(|held| &held.cards).any(unplaced_card) {
             return Ok(None);
         }
         // A question takes one answer.
-        self.desk.tx.change_delivery(question.id, |row| row.content = Content::Card(Purpose::Card))?;
+        self.desk.tx.close_question(question.id)?;
         let asked = self.held(number)?;
         Ok(Some(asked).filter(|asked| !self.answered_long_before(asked, written)))
     }
 
     fn ask_about(&mut self, held: &Held, more: usize) -> Result<()> {
-        let is_on_its_way = |card: &Delivery| {
-            card.state == DeliveryState::Queued && matches!(card.content, Content::Card(Purpose::Question { .. }))
-        };
+        let is_on_its_way = |card: &Delivery| card.state == DeliveryState::Queued && card.is_question();
         match held.cards.first() {
             Some(card) if !held.cards.iter().any(is_on_its_way) => {
                 self.desk.show_again(card, &held.approval, Purpose::Question { more })

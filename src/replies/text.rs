@@ -1,11 +1,13 @@
 //! A typed message: finding the request that it means, or the hint that it needs.
 
+use std::time::Duration;
+
 use signoff_channels::{Incoming, ReplyTo};
 
 use super::speaker::{Held, Speaker};
 use crate::answer::{self, Answer};
 use crate::approval::Choice;
-use crate::card::{Hint, Note, Waiting};
+use crate::card::{Hint, Note, Shown, Waiting};
 use crate::kernel::{Result, clean_comment};
 use crate::store::{Delivery, DeliveryState, Queue};
 use crate::time::{DAY, Time};
@@ -56,6 +58,11 @@ impl Speaker<'_, '_, '_> {
                 let named = codes.iter().take(LISTED).map(|code| self.by_code(code)).collect::<Result<Vec<_>>>()?;
                 self.hint(message, Hint::Unclear, named.into_iter().flatten().collect())
             }
+            // It may be an objection under a piece of a payload, or under a copy that we do not know of.
+            (_, None) if matches!(message.reply_to, Some(ReplyTo::Message(_))) => {
+                let mut open = self.held_since(Time::NEVER)?;
+                self.note_unusable(&mut open)
+            }
             (_, None) => Ok(()),
         }
     }
@@ -96,6 +103,11 @@ impl Speaker<'_, '_, '_> {
     }
 
     pub fn decide(&mut self, message: &Incoming, mut held: Held, verdict: Verdict) -> Result<()> {
+        // The rest of a long payload may have arrived between the writing of this answer and its reading.
+        let (_, written) = written_between(message, self.desk.tx.now);
+        for card in held.cards.iter_mut().filter(|card| card.parts_sent > 0 && card.sent_at > Some(written)) {
+            card.payload = Shown::Following;
+        }
         let mut note = self.vote(&mut held, verdict.choice, verdict.comment)?;
         if let (Note::Accepted { more, .. }, true) = (&mut note, self.private) {
             *more = self.waiting()?.len();
@@ -166,6 +178,12 @@ impl Speaker<'_, '_, '_> {
         let address = self.address(about, Some(message.message_id));
         self.desk.send_note(address, note, about.map(|held| &held.approval))
     }
+}
+
+/// Messengers give whole seconds, and a message was not written after we read it.
+pub(super) fn written_between(message: &Incoming, now: Time) -> (Time, Time) {
+    let earliest = Time(message.written_at.saturating_mul(1000)).min(now);
+    (earliest, (earliest + Duration::from_millis(999)).min(now))
 }
 
 impl Verdict {

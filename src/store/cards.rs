@@ -2,6 +2,8 @@
 
 use super::driver::{Result, params};
 use super::{Db, Delivery, Lane};
+use crate::approval::Severity;
+use crate::card::Share;
 use crate::time::Time;
 
 impl Db {
@@ -33,6 +35,22 @@ impl Db {
         let condition =
             "channel = $1 AND chat = $2 AND kind = 'card' AND state = 'sent' ORDER BY closed_at DESC LIMIT 1";
         Ok(self.deliveries_where(condition, params![&lane.channel, &lane.chat])?.pop())
+    }
+
+    /// The open requests that have a card for this chat, sent or not. The most severe and numerous come first.
+    pub fn open_by_tool(&mut self, lane: &Lane) -> Result<Vec<Share>> {
+        let sql = "SELECT tool, severity, COUNT(*) FROM approvals WHERE number IN (SELECT approval FROM deliveries
+                WHERE channel = $1 AND chat = $2 AND kind = 'card' AND closed_at = $3 AND state IN ('queued', 'sent'))
+            GROUP BY tool, severity ORDER BY severity DESC, COUNT(*) DESC, tool";
+        self.all(sql, params![&lane.channel, &lane.chat, Time::NEVER], |row| {
+            let stored = row.int(1)?;
+            let severity = [Severity::Low, Severity::Medium].into_iter().find(|known| *known as i64 == stored);
+            Ok(Share {
+                tool: row.text(0)?.to_owned(),
+                severity: severity.unwrap_or(Severity::High),
+                count: row.int(2)?,
+            })
+        })
     }
 
     pub fn has_open_card(&mut self, channel: &str) -> Result<bool> {

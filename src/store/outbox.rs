@@ -50,6 +50,8 @@ pub enum Queue {
     /// New cards, by severity and then deadline.
     Cards,
     Edits,
+    /// In a storm, the one note that counts what waits.
+    Summary,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, utoipa::ToSchema, strum::IntoStaticStr, strum::EnumString)]
@@ -107,8 +109,16 @@ impl Delivery {
         matches!(self.content, Content::Card(_))
     }
 
-    pub fn is_urgent(&self) -> bool {
-        self.urgency < SEVERITY_STEP
+    pub fn is_new_card(&self) -> bool {
+        self.is_card() && self.message_id.is_none()
+    }
+
+    pub fn is_question(&self) -> bool {
+        matches!(self.content, Content::Card(Purpose::Question { .. }))
+    }
+
+    pub fn is_note(&self) -> bool {
+        matches!(self.content, Content::Note { .. })
     }
 
     /// A send that failed for a passing reason may still have arrived.
@@ -170,7 +180,7 @@ impl Db {
 
     /// The cards, notices and webhook events that were given up on, newest first.
     pub fn failed_deliveries(&mut self, limit: i64) -> Result<Vec<Delivery>> {
-        self.deliveries_where("state = 'failed' ORDER BY id DESC LIMIT $1", params![limit])
+        self.deliveries_where("state = 'failed' AND kind <> 'note' ORDER BY id DESC LIMIT $1", params![limit])
     }
 
     pub fn lanes_with_work(&mut self) -> Result<Vec<Lane>> {
@@ -186,6 +196,25 @@ impl Db {
                     AND earlier.channel || '' = deliveries.channel AND earlier.state = 'queued'))
             ORDER BY urgency, id LIMIT 1";
         Ok(self.deliveries_where(condition, params![&lane.channel, &lane.chat, <&str>::from(queue), now])?.pop())
+    }
+
+    /// The first new card of high severity, among the agents that have at most `most` of them unsent.
+    pub fn next_urgent_card(&mut self, lane: &Lane, most: i64, now: Time) -> Result<Option<Delivery>> {
+        let urgent = "channel = $1 AND chat = $2 AND queue = 'cards' AND shown < wanted AND urgency < $3";
+        let condition = format!(
+            "{urgent} AND due_at <= $4
+                AND token IN (SELECT token FROM deliveries WHERE {urgent} GROUP BY token HAVING COUNT(*) <= $5)
+             ORDER BY urgency, id LIMIT 1"
+        );
+        Ok(self.deliveries_where(&condition, params![&lane.channel, &lane.chat, SEVERITY_STEP, now, most])?.pop())
+    }
+
+    /// How many new cards wait, and the first of their deadlines.
+    pub fn unsent_cards(&mut self, lane: &Lane) -> Result<(i64, Time)> {
+        let sql = "SELECT COUNT(*), MIN(urgency % $1) FROM deliveries
+            WHERE channel = $2 AND chat = $3 AND queue = 'cards' AND shown < wanted";
+        let read = |row: &dyn Row| Ok((row.int(0)?, row.optional_int(1)?.map_or(Time::NEVER, Time)));
+        Ok(self.one(sql, params![SEVERITY_STEP, &lane.channel, &lane.chat], read)?.unwrap_or((0, Time::NEVER)))
     }
 
     /// The most urgent new card of the agent whose name follows `token`, round and round.
@@ -218,7 +247,11 @@ impl Tx<'_> {
         let request = new.approval.map(|approval| &*approval.request);
         let urgency = match request {
             Some(request) if new.queue == Queue::Cards => {
-                (Severity::High as i64 - request.terms.severity as i64) * SEVERITY_STEP + request.expires_at().0
+                // A reminder waits for every card that nobody has seen yet.
+                let reminder =
+                    if new.content == Content::Card(Purpose::Reminder) { Severity::High as i64 + 1 } else { 0 };
+                (reminder + Severity::High as i64 - request.terms.severity as i64) * SEVERITY_STEP
+                    + request.expires_at().0
             }
             _ => 0,
         };
@@ -256,12 +289,20 @@ impl Tx<'_> {
         self.save_delivery(&row)
     }
 
+    /// Makes our question a plain card, so that no bare answer is taken for an answer to it.
+    pub fn close_question(&mut self, id: i64) -> Result<()> {
+        self.change_delivery(id, |row| row.content = Content::Card(Purpose::Card))
+    }
+
     pub fn save_delivery(&mut self, row: &Delivery) -> Result<()> {
         let finished = matches!(row.state, DeliveryState::Failed | DeliveryState::Skipped);
         let shown = if finished { row.wanted } else { row.shown };
+        // Whoever asked for a test reads why it failed, and deletes it.
+        let is_failed_test =
+            row.state == DeliveryState::Failed && matches!(row.content, Content::Note { note: Note::Test, .. });
         if shown < row.wanted {
             self.changes.lanes.insert(row.lane.clone());
-        } else if matches!(row.content, Content::Note { .. }) {
+        } else if row.is_note() && !is_failed_test {
             return self.change("DELETE FROM deliveries WHERE id = $1", params![row.id]);
         }
         self.change(
@@ -295,6 +336,10 @@ impl Tx<'_> {
     pub fn redirect(&mut self, from: &str, to: &str) -> Result<()> {
         for mut row in self.deliveries_where("chat = $1 AND shown < wanted AND state = 'queued'", params![from])? {
             row.lane.chat = to.to_owned();
+            // In the new chat that id is some other message.
+            if let Content::Note { reply_to, .. } = &mut row.content {
+                *reply_to = None;
+            }
             self.save_delivery(&row)?;
         }
         Ok(())

@@ -69,3 +69,11 @@ fn a_context_template_is_used_unless_it_fails() {
         assert_eq!(refund_card(&with(template)), refund_card(&cards("ru")), "{template}");
     }
 }
+
+#[test]
+fn a_file_that_does_not_compile_is_named() {
+    for (name, content) in [("card.j2", "{% if"), ("ru.yaml", "["), ("en.yaml", "tool: '{{'")] {
+        assert!(with_file(name, content).fault().unwrap().starts_with(name), "{content}");
+    }
+    assert_eq!(with_file("ru.yaml", "tool: Средство").fault(), None);
+}

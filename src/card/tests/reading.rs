@@ -61,6 +61,7 @@ fn notes() -> Vec<Note> {
     use Ineligible::*;
     let waiting =
         vec![Waiting { code: "4821".into(), headline: "Возврат 4900.00 ₽".into(), severity: Severity::High }];
+    let share = |tool: &str, severity, count| Share { tool: tool.into(), severity, count };
     let whys = [NotMember, NotOperator, NotAdmin, NotEndUser, OwnRequest, MissingRole, PublicChat, WrongChat];
     let refusals = whys.into_iter().chain([PayloadNotShown, NoTimedGrant]).map(Refusal::NotEligible);
     let refusals = refusals.chain([Refusal::AlreadyClosed, Refusal::Expired, Refusal::AlreadyUsed]);
@@ -70,6 +71,12 @@ fn notes() -> Vec<Note> {
         Note::Accepted { approved: true, more: 2 },
         Note::ReasonSaved,
         Note::Pending { waiting, more: 3 },
+        Note::Backlog(Backlog::new(
+            vec![share("refund", Severity::High, 2), share("mail", Severity::Low, 40)],
+            35,
+            true,
+        )),
+        Note::Backlog(Backlog::default()),
         Note::NothingOpen,
         Note::PassedToOperator,
         Note::Outcome,
@@ -127,7 +134,10 @@ fn notes_read_well() {
         let cards = cards(language);
         let say = |note: &Note, scene: &Scene| cards.note(note, Some(scene.seen_by(Audience::Staff))).to_string();
         let is_general = |note: &Note| {
-            matches!(note, Note::ChannelDown { .. } | Note::ChannelUp { .. } | Note::Test | Note::SignIn { .. })
+            matches!(
+                note,
+                Note::Backlog(_) | Note::ChannelDown { .. } | Note::ChannelUp { .. } | Note::Test | Note::SignIn { .. }
+            )
         };
         let on_open = |note: &Note| match note {
             _ if is_general(note) => cards.note(note, None).to_string(),
@@ -173,7 +183,7 @@ fn end_users_see_nothing_of_the_staff_and_bystanders_no_payload() {
     let cards = cards("ru");
     for scene in endings().into_iter().chain([open.vote(ANNA, Choice::Approve, None)]) {
         for audience in [Audience::EndUser, Audience::Bystander] {
-            let notes = notes().into_iter().filter(|note| !matches!(note, Note::Pending { .. }));
+            let notes = notes().into_iter().filter(|note| !matches!(note, Note::Pending { .. } | Note::Backlog(_)));
             let notes = notes.map(|note| cards.note(&note, Some(scene.seen_by(audience))));
             for text in notes.chain([scene.card(&cards, audience).text]).map(|text| text.to_string()) {
                 for private in ["Анна", "Борис", BORIS, "vera", "чек", "finance", "example.com"] {
@@ -191,7 +201,12 @@ fn every_note_fits_one_message_whatever_it_quotes() {
     let scene =
         Scene::new(json!({"tool": "t", "action": long}), Policy::default()).vote(ANNA, Choice::Deny, Some(&long));
     let waiting = vec![Waiting { code: "4821".into(), headline: "😀".repeat(500), severity: Severity::Low }; 200];
-    let large = [Note::Pending { waiting, more: 0 }, Note::DeliveryFailed { to: long.clone(), error: long }];
+    let shares = vec![Share { tool: long.clone(), severity: Severity::Low, count: 1 }; 200];
+    let large = [
+        Note::Backlog(Backlog::new(shares, 200, true)),
+        Note::Pending { waiting, more: 0 },
+        Note::DeliveryFailed { to: long.clone(), error: long },
+    ];
     let (cards, messengers) = (cards("ru"), messengers());
     for note in notes().iter().chain(&large) {
         for subject in [None, Some(scene.seen_by(Audience::Staff))] {
