@@ -124,6 +124,18 @@ impl Search {
         };
         let (cursor, limit) = paging(self.cursor.as_deref(), self.limit)?;
         let Self { request_id, tool, template, trace_id, session_id, tenant_id, agent_id, .. } = self;
+        let labels = [
+            ("tool", &tool),
+            ("template", &template),
+            ("trace_id", &trace_id),
+            ("session_id", &session_id),
+            ("tenant_id", &tenant_id),
+            ("agent_id", &agent_id),
+        ];
+        // No request has such a label, and PostgreSQL refuses a NUL even in a search.
+        if let Some((field, _)) = labels.iter().find(|(_, label)| label.iter().any(|text| text.contains('\0'))) {
+            return Err(Error::invalid(field, "must not hold control characters"));
+        }
         let number = request_id.map(|id| crate::store::number_of(&id).unwrap_or(0));
         Ok((
             Filter { status, number, tool, template, trace_id, session_id, tenant_id, agent_id, ..Filter::default() },

@@ -3,31 +3,12 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
-use super::extract::{Answer, paging};
+use super::extract::{Answer, Paging};
 use super::{Authenticated, Body, Params, Problem, Reply, Segments};
 use crate::approval::{Identity, Name, Role};
-use crate::kernel::{Error, Kernel, Person};
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct Paging {
-    #[param(minimum = 1)]
-    limit: Option<usize>,
-    cursor: Option<String>,
-}
-
-impl Paging {
-    /// One page of the list, and the cursor of the next.
-    fn cut<T>(&self, all: Vec<T>) -> Result<(Vec<T>, Option<String>), Error> {
-        let (cursor, limit) = paging(self.cursor.as_deref(), self.limit)?;
-        let start = cursor.unwrap_or(0).unsigned_abs() as usize;
-        let next = Some(start.saturating_add(limit)).filter(|next| *next < all.len());
-        Ok((all.into_iter().skip(start).take(limit).collect(), next.map(|next| next.to_string())))
-    }
-}
+use crate::kernel::{Kernel, Person};
 
 #[derive(Serialize, ToSchema)]
 struct Roles {

@@ -31,15 +31,25 @@ pub async fn stream(
     let after = match headers.get("last-event-id").filter(|id| !id.is_empty()) {
         None => head,
         Some(id) => {
-            let id = id.to_str().ok().and_then(|id| id.trim().parse::<i64>().ok());
+            let id = id.to_str().ok().and_then(|id| id.trim().parse::<i64>().ok()).filter(|id| *id >= 0);
             id.ok_or_else(|| Error::invalid("Last-Event-ID", "must be the `id` of an earlier event"))?.min(head)
         }
     };
     // The opening id lets a client that has seen no event yet resume from where it began.
     let opening = stream::iter([Event::default().id(after.to_string()).comment("connected")]);
-    let stopping = kernel.stopping().clone().cancelled_owned();
-    let events = opening.chain(follow(kernel, caller, after)).take_until(stopping).map(Ok::<_, Infallible>);
+    let ended = end(kernel.clone(), &caller);
+    let events = opening.chain(follow(kernel, caller, after)).take_until(ended).map(Ok::<_, Infallible>);
     Ok(([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())))
+}
+
+/// When the daemon stops, or a reload removes, replaces or narrows the caller's token.
+fn end(kernel: Kernel, caller: &Caller) -> impl Future<Output = ()> + use<> {
+    let (mut reloads, name) = (kernel.reloads(), caller.name.clone());
+    let token = reloads.borrow().caller_named(&name);
+    async move {
+        let changed = async { drop(reloads.wait_for(|settings| settings.caller_named(&name) != token).await) };
+        kernel.stopping().run_until_cancelled(changed).await;
+    }
 }
 
 /// Ends if the store fails; the client then reconnects with its last id.

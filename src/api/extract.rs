@@ -6,16 +6,16 @@ use std::time::Duration;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::IntoParams;
 
 use super::Problem;
 use crate::kernel::{Caller, Error, Kernel};
 
-const LONGEST_WAIT_SECS: u64 = 300;
+const LONGEST_WAIT_SECS: f64 = 300.0;
 const LONGEST_PAGE: usize = 1000;
 const BODY_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -32,17 +32,17 @@ impl FromRequestParts<Kernel> for Authenticated {
         if let Some(caller) = parts.extensions.get::<Arc<Caller>>() {
             return Ok(Self(caller.clone()));
         }
-        let header =
-            parts.headers.get(header::AUTHORIZATION).and_then(|value| std::str::from_utf8(value.as_bytes()).ok());
-        let token = header
-            .and_then(|header| header.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let caller = match token {
-            Some((_, token)) => kernel.settings().authenticate(token.trim()).ok_or("this token is not known"),
+        let caller = match bearer(&parts.headers) {
+            Some(token) => kernel.settings().authenticate(token).ok_or("this token is not known"),
             None => Err("send the header `Authorization: Bearer <token>`"),
         };
         caller.map(Self).map_err(|detail| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail))
     }
+}
+
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = std::str::from_utf8(headers.get(header::AUTHORIZATION)?.as_bytes()).ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 /// A JSON object, whatever content type it is sent with.
@@ -69,8 +69,10 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
         }
         serde_json::from_str(&text).map(Self).map_err(|error| {
             // Tracking the path slows parsing down, so it is done only to explain a failure.
+            // Serde also calls a number in place of a word, or one out of range, a syntax error.
+            let is_json = serde_json::from_str::<IgnoredAny>(&text).is_ok();
             match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(&text)) {
-                Err(traced) if error.is_data() => invalid_field(&traced.path().to_string(), &error.to_string()).into(),
+                Err(traced) if is_json => invalid_field(&traced.path().to_string(), &error.to_string()).into(),
                 _ => malformed(format!("the body is not valid JSON: {error}")),
             }
         })
@@ -89,10 +91,13 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Params<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let invalid = |detail| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_query", detail);
-        Query::try_from_uri(&parts.uri)
-            .map(|Query(params)| Self(params))
-            .map_err(|rejection| invalid(rejection.body_text()))
+        Query::try_from_uri(&parts.uri).map(|Query(params)| Self(params)).map_err(|rejection| {
+            // The text reads "<what failed>: <parameter>: <why>", with no parameter where one is repeated.
+            let text = rejection.body_text();
+            let fault = text.split_once(": ").map_or(&*text, |(_, fault)| fault);
+            let (path, message) = fault.split_once(": ").unwrap_or((".", fault));
+            invalid_field(path, message).into()
+        })
     }
 }
 
@@ -116,12 +121,20 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Segment
 #[into_params(parameter_in = Query)]
 pub struct Wait {
     /// Hold the call until the request closes, for this many seconds and at most 300.
-    wait: Option<u64>,
+    #[serde(default, deserialize_with = "seconds")]
+    #[param(value_type = Option<f64>, minimum = 0)]
+    wait: Duration,
+}
+
+fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    let secs = String::deserialize(deserializer)?.parse::<f64>().ok().filter(|secs| *secs >= 0.0);
+    secs.map(|secs| Duration::from_secs_f64(secs.abs().min(LONGEST_WAIT_SECS)))
+        .ok_or_else(|| serde::de::Error::custom("must be a number of seconds, such as 30"))
 }
 
 impl Wait {
     pub fn patience(&self) -> Duration {
-        Duration::from_secs(self.wait.unwrap_or(0).min(LONGEST_WAIT_SECS))
+        self.wait
     }
 }
 
@@ -132,6 +145,26 @@ pub fn paging(cursor: Option<&str>, limit: Option<usize>) -> Result<(Option<i64>
     match limit.unwrap_or(100) {
         0 => Err(Error::invalid("limit", "must be at least 1")),
         limit => Ok((cursor, limit.min(LONGEST_PAGE))),
+    }
+}
+
+/// For a list that is short enough to be read whole.
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    #[param(minimum = 1)]
+    limit: Option<usize>,
+    cursor: Option<String>,
+}
+
+impl Paging {
+    /// One page of the list, and the cursor of the next.
+    pub fn cut<T>(&self, all: Vec<T>) -> Result<(Vec<T>, Option<String>), Error> {
+        let (cursor, limit) = paging(self.cursor.as_deref(), self.limit)?;
+        let start = cursor.unwrap_or(0).unsigned_abs() as usize;
+        let next = Some(start.saturating_add(limit)).filter(|next| *next < all.len());
+        Ok((all.into_iter().skip(start).take(limit).collect(), next.map(|next| next.to_string())))
     }
 }
 

@@ -2,10 +2,11 @@ use axum::extract::State;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::extract::{Answer, Wait};
+use super::extract::{Answer, Paging, Wait};
 use super::{Authenticated, Body, Params, Problem, Reply, Segments};
 use crate::approval::{Approval, Call, Identity, Outcome};
 use crate::kernel::{ClaimRequest, Kernel, Revocation, Revoked};
+use crate::policy::Question;
 use crate::time::Time;
 use crate::view::{ApprovalView, GateView};
 
@@ -53,17 +54,38 @@ pub async fn result(
 }
 
 #[derive(Serialize, ToSchema)]
-struct Questions<'a> {
-    /// Each has `name`, `description`, `prompt` and `timeout_secs`.
-    #[schema(value_type = Vec<Object>)]
-    tools: Vec<&'a crate::policy::Question>,
+struct Questions {
+    tools: Vec<Question>,
     next: Option<String>,
 }
 
 /// The `human_approval` tools, for a runtime to offer to its model
-#[utoipa::path(get, path = "/v1/tools", operation_id = "list_tools", responses((status = 200, description = "All of them", body = Questions)))]
-pub async fn questions(State(kernel): State<Kernel>, _: Authenticated) -> Reply {
-    Reply::ok(&Questions { tools: kernel.settings().config.policies.questions().collect(), next: None })
+#[utoipa::path(get, path = "/v1/tools", operation_id = "list_tools", params(Paging),
+    responses((status = 200, description = "One page", body = Questions)))]
+pub async fn questions(State(kernel): State<Kernel>, _: Authenticated, Params(paging): Params<Paging>) -> Answer {
+    let (tools, next) = paging.cut(kernel.settings().config.policies.questions().cloned().collect())?;
+    Ok(Reply::ok(&Questions { tools, next }))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Gating<'a> {
+    name: &'a str,
+    /// False if the gate lets this tool through whatever its arguments.
+    gated: bool,
+}
+
+/// Whether the gate can stop a tool
+///
+/// For a client whose call is too large or too malformed to put to the gate. For agent tokens.
+#[utoipa::path(get, path = "/v1/tools/{name}", operation_id = "get_tool", params(("name" = String, Path)),
+    responses((status = 200, description = "The answer", body = Gating)))]
+pub async fn tool(
+    State(kernel): State<Kernel>,
+    Authenticated(agent): Authenticated,
+    Segments(name): Segments<String>,
+) -> Answer {
+    agent.require_agent()?;
+    Ok(Reply::ok(&Gating { name: &name, gated: kernel.settings().config.policies.is_gated(&name) }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -97,12 +119,15 @@ struct TimedGrants<'a> {
 }
 
 /// The timed grants in force
-#[utoipa::path(get, path = "/v1/grants", operation_id = "list_grants", responses((status = 200, description = "All of them", body = TimedGrants)))]
-pub async fn grants(State(kernel): State<Kernel>, Authenticated(operator): Authenticated) -> Answer {
-    Ok(Reply::ok(&TimedGrants {
-        grants: kernel.timed_grants(&operator).await?.iter().map(TimedGrant::from).collect(),
-        next: None,
-    }))
+#[utoipa::path(get, path = "/v1/grants", operation_id = "list_grants", params(Paging),
+    responses((status = 200, description = "One page", body = TimedGrants)))]
+pub async fn grants(
+    State(kernel): State<Kernel>,
+    Authenticated(operator): Authenticated,
+    Params(paging): Params<Paging>,
+) -> Answer {
+    let (givers, next) = paging.cut(kernel.timed_grants(&operator).await?)?;
+    Ok(Reply::ok(&TimedGrants { grants: givers.iter().map(TimedGrant::from).collect(), next }))
 }
 
 /// End a timed grant

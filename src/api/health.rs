@@ -4,8 +4,8 @@ use axum::extract::State;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::extract::Answer;
-use super::{Authenticated, Reply};
+use super::extract::{Answer, Paging};
+use super::{Authenticated, Params, Reply};
 use crate::config::ChannelKind;
 use crate::kernel::{self, Kernel};
 use crate::time::Time;
@@ -55,10 +55,16 @@ struct Channels {
 }
 
 /// How each messenger and webhook is doing
-#[utoipa::path(get, path = "/v1/channels", operation_id = "list_channels", responses((status = 200, description = "All of them", body = Channels)))]
-pub async fn channels(State(kernel): State<Kernel>, Authenticated(operator): Authenticated) -> Answer {
+#[utoipa::path(get, path = "/v1/channels", operation_id = "list_channels", params(Paging),
+    responses((status = 200, description = "One page", body = Channels)))]
+pub async fn channels(
+    State(kernel): State<Kernel>,
+    Authenticated(operator): Authenticated,
+    Params(paging): Params<Paging>,
+) -> Answer {
     operator.require_operator()?;
-    Ok(Reply::ok(&Channels { channels: channel_statuses(&kernel).await?, next: None }))
+    let (channels, next) = paging.cut(channel_statuses(&kernel).await?)?;
+    Ok(Reply::ok(&Channels { channels, next }))
 }
 
 pub async fn channel_statuses(kernel: &Kernel) -> kernel::Result<Vec<ChannelStatus>> {

@@ -35,6 +35,7 @@ fn routes() -> OpenApiRouter<Kernel> {
         .routes(routes!(gate::claim))
         .routes(routes!(gate::result))
         .routes(routes!(gate::questions))
+        .routes(routes!(gate::tool))
         .routes(routes!(gate::grants))
         .routes(routes!(gate::revoke_grant))
         .routes(routes!(gate::revoke_delegation))

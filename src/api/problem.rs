@@ -52,7 +52,7 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let (status, code) = match &error {
             Error::Invalid { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_field"),
-            Error::KeyReused(_) => (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused"),
+            Error::KeyReused { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused"),
             Error::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
             Error::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
             Error::Refused(refusal @ Refusal::NotEligible(_), _) => (StatusCode::FORBIDDEN, refusal.into()),
@@ -69,6 +69,7 @@ impl From<Error> for Problem {
         let mut problem = Self::new(status, code, &error);
         match error {
             Error::Invalid { field, .. } => problem.field = Some(field),
+            Error::KeyReused { field, .. } => problem.field = Some(field.into()),
             Error::Refused(Refusal::AlreadyClosed | Refusal::NotApproved, snapshot) => {
                 problem.detail = format!("{}: it is {}", problem.detail, <&str>::from(snapshot.approval.state.status));
             }

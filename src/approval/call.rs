@@ -1,5 +1,6 @@
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
@@ -89,6 +90,22 @@ impl Call {
         self.authorization_mode.unwrap_or(implied)
     }
 
+    /// The first field in which the two calls act for someone else, or under another authority.
+    pub fn other_authority(&self, earlier: &Self) -> Option<&'static str> {
+        let differences = [
+            ("template", self.template != earlier.template),
+            ("tenant_id", self.tenant_id != earlier.tenant_id),
+            ("user_id", self.user_id != earlier.user_id),
+            ("origin.user", self.end_user() != earlier.end_user()),
+            ("required_role", self.required_role != earlier.required_role),
+            ("delegated_principal_id", self.delegated_principal_id != earlier.delegated_principal_id),
+            ("delegated_scope", self.delegated_scope != earlier.delegated_scope),
+            ("parent_agent_id", self.parent_agent_id != earlier.parent_agent_id),
+            ("authorization_mode", self.mode() != earlier.mode()),
+        ];
+        differences.into_iter().find_map(|(field, differs)| differs.then_some(field))
+    }
+
     /// Naming a principal or a scope is a delegation, whatever mode the caller states.
     pub fn is_delegated(&self) -> bool {
         self.authorization_mode == Some(AuthorizationMode::UserDelegated)
@@ -150,7 +167,18 @@ pub struct Context {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Turn {
     pub role: String,
+    /// Text; null and a list of parts with `text`, as chat APIs write them, are read too.
+    #[serde(default, deserialize_with = "turn_text")]
     pub content: String,
+}
+
+fn turn_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::Null => Ok(String::new()),
+        Value::String(text) => Ok(text),
+        Value::Array(parts) => Ok(parts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n")),
+        _ => Err(serde::de::Error::custom("must be text, or a list of parts with `text`")),
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]

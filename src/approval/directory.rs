@@ -61,6 +61,10 @@ impl Directory {
         self.links.iter().filter(move |(_, name)| *name == person).map(|(account, _)| account)
     }
 
+    pub fn unlink(&mut self, person: &str) {
+        self.links.retain(|_, owner| owner != person);
+    }
+
     pub fn same_person(&self, one: &Identity, other: &Identity) -> bool {
         one == other || self.person(one).is_some_and(|person| self.person(other) == Some(person))
     }

@@ -32,6 +32,8 @@ pub enum Event {
     ChatMoved { from: Identity, to: Identity },
     DelegationRevoked { delegated_principal_id: String, delegated_scope: Option<String>, by: String },
     TokensReset,
+    PayloadDropped,
+    BackupRestored,
 }
 
 /// The events that programs can follow, on the stream or by webhook.

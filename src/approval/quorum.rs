@@ -31,9 +31,13 @@ impl Approval {
     }
 
     pub(super) fn has_quorum(&self, world: World) -> bool {
-        let (call, terms) = (&self.request.call, &self.request.terms);
-        let mut everyone = terms.everyone_in.iter().flat_map(|group| group.people(call, world.directory));
-        self.approvals(world.directory) >= terms.needed && everyone.all(|member| self.vote_of(member).is_some())
+        self.approvals(world.directory) >= self.request.terms.needed
+            && self.everyone(world.directory).all(|member| self.vote_of(member).is_some())
+    }
+
+    /// The accounts that a quorum of `all` needs today.
+    fn everyone<'a>(&'a self, directory: &'a Directory) -> impl Iterator<Item = &'a Identity> {
+        self.request.terms.everyone_in.iter().flat_map(|group| directory.members(group))
     }
 
     pub fn vote_of(&self, account: &Identity) -> Option<&Vote> {
@@ -48,11 +52,10 @@ impl Approval {
     }
 
     pub(super) fn enough_people_exist(&self, world: World) -> bool {
-        let (call, terms) = (&self.request.call, &self.request.terms);
-        let Some(people) = self.candidates(world) else { return terms.needed < u32::MAX };
-        let mut everyone = terms.everyone_in.iter().flat_map(|group| group.people(call, world.directory));
-        people.len() >= terms.needed as usize
-            && everyone.all(|member| people.iter().any(|person| world.directory.same_person(person, member)))
+        let (needed, directory) = (self.request.terms.needed, world.directory);
+        let Some(people) = self.candidates(world) else { return needed < u32::MAX };
+        people.len() >= needed as usize
+            && self.everyone(directory).all(|member| people.iter().any(|person| directory.same_person(person, member)))
     }
 
     /// One account for each person who can approve; `None` where that is anyone in a chat.

@@ -69,6 +69,17 @@ impl Approval {
         recipients
     }
 
+    /// Whether someone gets no card only because the call names them as its end user.
+    pub fn skips_end_user(&self, world: World) -> bool {
+        let (call, directory) = (&self.request.call, world.directory);
+        let asked = match &self.request.terms.route {
+            Route::Members(group) => directory.members(group),
+            Route::Operator | Route::Admin => world.staff.chats_for(call).map(|(_, chat)| chat).collect(),
+            Route::EndUser | Route::Any => Vec::new(),
+        };
+        call.end_user().is_some_and(|user| asked.into_iter().any(|account| directory.same_person(account, user)))
+    }
+
     /// The operators' chats that take this request and pass the test.
     pub fn operator_chats(&self, world: World, wanted: impl Fn(&Post) -> bool) -> Vec<Recipient> {
         let chats = world.staff.chats_for(&self.request.call).filter(|(post, _)| wanted(post));

@@ -43,6 +43,15 @@ impl Request {
         self.after(self.terms.timeout_secs)
     }
 
+    /// What retention keeps: who asked for which tool, on what terms, and the digest.
+    pub fn without_payload(&self) -> Self {
+        let mut bare = self.clone();
+        let call = &mut bare.call;
+        (bare.title, call.action, call.reason, call.context, call.sandbox_context) = Default::default();
+        call.details = "null".parse().expect("null is JSON");
+        bare
+    }
+
     /// What will happen, in the best words at hand.
     pub fn headline(&self) -> &str {
         self.title.as_deref().or(self.call.action.as_deref()).unwrap_or(&self.call.tool)

@@ -36,6 +36,11 @@ pub struct Policy {
 impl Policy {
     /// The bound on every span in seconds that a policy or a call can set: 30 days.
     pub const LONGEST_SECS: u32 = 30 * 24 * 60 * 60;
+
+    /// A call that shortens the timeout is never allowed by silence.
+    pub fn on_timeout_for(&self, call: &Call) -> OnTimeout {
+        if call.timeout_secs.is_some_and(|asked| asked < self.timeout_secs) { OnTimeout::Deny } else { self.on_timeout }
+    }
 }
 
 impl Default for Policy {
@@ -226,7 +231,7 @@ impl Terms {
         required_roles.sort();
         required_roles.dedup();
 
-        let (needed, everyone_in) = bar(policy.quorum, &route, &required_roles, call, directory);
+        let (needed, everyone_in) = bar(policy.quorum, &route, &required_roles, directory);
         let timeout_secs = match call.timeout_secs {
             Some(asked) if policy.question => asked,
             asked => asked.unwrap_or(u32::MAX).min(policy.timeout_secs),
@@ -239,7 +244,7 @@ impl Terms {
             everyone_in,
             severity: policy.severity.max(call.severity.unwrap_or(Severity::Low)),
             timeout_secs,
-            on_timeout: if timeout_secs < policy.timeout_secs { OnTimeout::Deny } else { policy.on_timeout },
+            on_timeout: policy.on_timeout_for(call),
             grant_secs: policy.grant_secs,
             remind_after_secs: policy.remind_after_secs,
             escalate_after_secs: operating.escalate_after.and_then(|after| after.as_secs().try_into().ok()),
@@ -279,7 +284,7 @@ fn route<'a>(policy: &Policy, operating: &'a OperatingPolicy, call: &Call) -> (R
 }
 
 /// The strictest of the policy's quorum and those of the roles involved.
-fn bar(quorum: Quorum, route: &Route, required: &[Name], call: &Call, directory: &Directory) -> (u32, Vec<Group>) {
+fn bar(quorum: Quorum, route: &Route, required: &[Name], directory: &Directory) -> (u32, Vec<Group>) {
     let own_group = match route {
         Route::Members(group) => Some(group.clone()),
         _ => None,
@@ -295,7 +300,8 @@ fn bar(quorum: Quorum, route: &Route, required: &[Name], call: &Call, directory:
             // The config check refuses this; were it to get here, nobody could meet it.
             (Quorum::All, None) => u32::MAX,
             (Quorum::All, Some(group)) => {
-                let heads = group.people(call, directory).len();
+                // The end user counts too, or a caller could drop a member by naming them as `origin.user`.
+                let heads = directory.one_per_person(directory.members(&group)).len();
                 if !everyone_in.contains(&group) {
                     everyone_in.push(group);
                 }

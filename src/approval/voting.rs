@@ -40,6 +40,10 @@ impl Approval {
         if ballot.unseen == Some(Ineligible::WrongChat) {
             return Err(Refusal::NotEligible(Ineligible::WrongChat));
         }
+        // Before the check for a repeat, whose answer would tell a frontend how an operator voted.
+        if ballot.via == Via::Frontend && self.request.call.end_user() != Some(&ballot.voter) {
+            return Err(Refusal::NotEligible(Ineligible::NotEndUser));
+        }
         self.review(world, log);
         let accounts = world.directory.accounts(&ballot.voter);
         let repeated =

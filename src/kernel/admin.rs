@@ -108,7 +108,7 @@ impl Kernel {
                 return Err(Error::invalid("accounts", "name at least one, such as tg:123"));
             }
             only_people("accounts", &person.accounts)?;
-            directory.links.retain(|_, owner| *owner != name);
+            directory.unlink(&name);
             for account in &person.accounts {
                 if let Some(owner) = directory.links.insert(account.clone(), name.clone()) {
                     return Err(Error::Conflict(format!(
@@ -127,7 +127,7 @@ impl Kernel {
         self.change_directory(admin, move |directory, by| {
             let name = name.trim().to_owned();
             directory.accounts_of(&name).next().ok_or(Error::NotFound("person"))?;
-            directory.links.retain(|_, owner| *owner != name);
+            directory.unlink(&name);
             Ok((Event::PersonDeleted { name, by }, ()))
         })
         .await
@@ -167,11 +167,8 @@ impl Kernel {
             let mut revoked = Revoked::default();
             desk.each(&Filter { delegate: Some(principal), ..Filter::default() }, |desk, mut approval| {
                 // A request that names no scope may be under this one.
-                if scope
-                    .as_ref()
-                    .zip(approval.request.call.delegated_scope.as_ref())
-                    .is_some_and(|(gone, own)| gone != own)
-                {
+                let scopes = scope.as_ref().zip(approval.request.call.delegated_scope.as_ref());
+                if scopes.is_some_and(|(gone, own)| !overlap(gone, own)) {
                     return Ok(());
                 }
                 let list = if approval.is_pending() { &mut revoked.cancelled } else { &mut revoked.voided };
@@ -188,6 +185,7 @@ impl Kernel {
 
     /// Applies the config's operators and chats to what is open. A page at a time, so that a long queue holds nothing up.
     pub async fn review_open_requests(&self) -> Result<()> {
+        self.write(|desk| desk.review_timed_grants()).await?;
         let mut cursor = None;
         while let Some(next) = self.write(move |desk| desk.visit_page(&open_requests(), cursor, Desk::review)).await? {
             cursor = Some(next);
@@ -219,6 +217,12 @@ impl Kernel {
     }
 }
 
+/// A scope can be a list, as in OAuth's `tickets:write crm:read`.
+fn overlap(one: &str, other: &str) -> bool {
+    let items = |scope| str::split(scope, [' ', ',']).filter(|item| !item.is_empty());
+    items(one).any(|item| items(other).any(|its| its == item))
+}
+
 fn only_people(field: &str, accounts: &BTreeSet<Identity>) -> Result<()> {
     accounts
         .iter()
@@ -231,11 +235,13 @@ impl Desk<'_, '_> {
         self.tx.set_directory(&directory)?;
         self.tx.record(event)?;
         self.directory = Arc::new(directory);
-        let now = self.tx.now;
-        for mut giver in self.tx.allowing(None, now)? {
-            self.apply(&mut giver, Approval::review)?;
-        }
+        self.review_timed_grants()?;
         self.each(&open_requests(), Desk::review)
+    }
+
+    fn review_timed_grants(&mut self) -> Result<()> {
+        let now = self.tx.now;
+        self.tx.allowing(None, now)?.iter_mut().try_for_each(|giver| self.apply(giver, Approval::review))
     }
 
     fn review(desk: &mut Desk, mut approval: Approval) -> Result<()> {

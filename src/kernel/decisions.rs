@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Caller, Error, Kernel, Result, Standing};
-use crate::approval::{Ballot, Choice, DecisionScope, Identity, Via};
+use crate::approval::{Ballot, Choice, DecisionScope, Event, Identity, Ineligible, Refusal, Via};
 use crate::payload::Mask;
 use crate::store::Snapshot;
 
@@ -33,6 +33,9 @@ pub fn clean_comment(comment: &str) -> Option<String> {
 
 impl Kernel {
     pub async fn resolve_approval(&self, caller: &Caller, id: &str, resolution: Resolution) -> Result<Snapshot> {
+        if caller.standing == Standing::Agent {
+            self.record_agents_vote(caller, id, resolution.approved).await?;
+        }
         let (voter, via) = voter(caller, resolution.approver.as_deref())?;
         let comment = resolution.comment.unwrap_or_default();
         if comment.chars().count() > LONGEST_COMMENT {
@@ -50,6 +53,18 @@ impl Kernel {
         self.write(move |desk| {
             let approval = desk.find(&caller, &id)?;
             desk.command(approval, |approval, world, log| approval.vote(ballot, world, log))
+        })
+        .await
+    }
+
+    /// An agent that tries to decide its own request is something the operators will want to know of.
+    async fn record_agents_vote(&self, agent: &Caller, id: &str, approved: bool) -> Result<()> {
+        let (approver, refusal) = (Identity::of_token(&agent.name), Refusal::NotEligible(Ineligible::NotOperator));
+        let attempt = Event::VoteRefused { approver, approved, via: Via::Token, refusal };
+        let (agent, id) = (agent.clone(), id.to_owned());
+        self.write(move |desk| match desk.find(&agent, &id) {
+            Err(Error::NotFound(_)) => Ok(()),
+            found => desk.apply(&mut found?, |_, _, log| log.push(attempt)),
         })
         .await
     }

@@ -82,7 +82,8 @@ impl<'a, 'db> Desk<'a, 'db> {
                 && row.payload == Shown::Whole
                 && row.sent_at.is_some_and(|at| at <= halfway)
         };
-        if !routed.is_empty() && !routed.iter().any(arrived_in_time) {
+        let had_someone_to_ask = !routed.is_empty() || approval.skips_end_user(self.world());
+        if had_someone_to_ask && !routed.iter().any(arrived_in_time) {
             return Ok(Silence::Doubtful);
         }
         let mut silence = Silence::Vouched;

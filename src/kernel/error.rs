@@ -14,8 +14,8 @@ pub enum Error {
     NotFound(&'static str),
     #[error("{0}")]
     Refused(Refusal, Box<Snapshot>),
-    #[error("this idempotency key was already used with other arguments, for {0}")]
-    KeyReused(String),
+    #[error("this idempotency key was already used for {earlier}, which differs in `{field}`")]
+    KeyReused { earlier: String, field: &'static str },
     #[error("this token already has {0} open requests; wait for some to close, or raise limits.max_pending_per_agent")]
     TooManyPending(u32),
     #[error("{0}")]

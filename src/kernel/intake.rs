@@ -8,6 +8,7 @@ use crate::payload::{Json, Mask};
 use crate::store::Keys;
 
 const LONGEST_LABEL: usize = 256;
+const TURNS_TO_SUM_UP: usize = 20;
 
 /// A call that is ready to be stored.
 #[derive(Clone)]
@@ -19,6 +20,8 @@ pub(super) struct Intake {
     pub title: Option<String>,
     pub digest: String,
     pub keys: Keys,
+    /// The masked dialogue, where it is to be summed up. It is never stored.
+    pub dialogue: Option<Context>,
 }
 
 impl Kernel {
@@ -45,9 +48,13 @@ impl Kernel {
         let keys = self.keys(agent, &call, &details, &digest, &policy, gate);
         let mask = Mask { redact: &policy.redact, reveal: &policy.reveal };
         mask.json(&mut details);
+        let to_sum_up = ContextPolicy { user_request: true, recent_turns: TURNS_TO_SUM_UP, summary: true };
+        let dialogue = call.context.as_ref().filter(|_| policy.context.summary && settings.config.llm.is_some());
+        let dialogue = dialogue.and_then(|context| masked_context(context.clone(), to_sum_up, &mask));
         mask_call(&mut call, &details, &mask, policy.context)?;
         let title = policy.title.as_ref().and_then(|title| crate::card::title(title, &call, &details));
-        Ok(Some(Intake { token: agent.name.clone(), call, policy, ruling: resolution.ruling, title, digest, keys }))
+        let (token, ruling) = (agent.name.clone(), resolution.ruling);
+        Ok(Some(Intake { token, call, policy, ruling, title, digest, keys, dialogue }))
     }
 
     fn keys(&self, agent: &Caller, call: &Call, details: &Json, digest: &str, policy: &Policy, gate: bool) -> Keys {
@@ -67,8 +74,10 @@ impl Kernel {
         // What a question asks is in its text, which the digest does not cover.
         let question = call.action.as_ref().filter(|_| policy.question);
         Keys {
-            repeat: idempotency_key(call, details).map(|own| key("repeat", json!([agent.name, call.tool, own]))),
-            join: gate.then(|| key("join", json!([digest, question, circumstances()]))),
+            repeat: idempotency_key(call, details)
+                .map(|own| key("repeat", json!([agent.name, call.tool.to_lowercase(), own]))),
+            // A retry may bring another timeout, but one that rules out consent by silence must not get it by joining.
+            join: gate.then(|| key("join", json!([digest, question, policy.on_timeout_for(call), circumstances()]))),
             allowance: policy
                 .allow_for_secs
                 .map(|_| key("allowance", json!([call.tool, call.agent_id, circumstances()]))),
@@ -201,22 +210,20 @@ fn mask_call(call: &mut Call, masked_details: &Json, mask: &Mask, shown: Context
         *sandbox = parsed.to_payload();
     }
     [&mut call.action, &mut call.reason].into_iter().flatten().for_each(|text| mask.dialogue(text));
-    call.context =
-        call.context.take().map(|context| trim_context(context, shown)).filter(|kept| *kept != Context::default());
-    if let Some(Context { user_request, summary, messages }) = &mut call.context {
-        let turns = messages.iter_mut().map(|turn| &mut turn.content);
-        [user_request, summary].into_iter().flatten().chain(turns).for_each(|text| mask.dialogue(text));
-    }
+    call.context = call.context.take().and_then(|context| masked_context(context, shown, mask));
     Ok(())
 }
 
 /// Keeps only what the policy shows, so that the rest of a dialogue is never stored.
-fn trim_context(mut context: Context, shown: ContextPolicy) -> Context {
+fn masked_context(mut context: Context, shown: ContextPolicy, mask: &Mask) -> Option<Context> {
     context.messages.iter_mut().for_each(|turn| turn.role = turn.role.trim().to_lowercase());
-    context.messages.retain(|turn| matches!(turn.role.as_str(), "user" | "assistant"));
+    context.messages.retain(|turn| matches!(turn.role.as_str(), "user" | "assistant") && !turn.content.is_empty());
     let last_request = context.messages.iter().rfind(|turn| turn.role == "user").map(|turn| turn.content.clone());
     context.user_request = context.user_request.or(last_request).filter(|_| shown.user_request);
     context.summary.take_if(|summary| summary.trim().is_empty());
     context.messages.drain(..context.messages.len().saturating_sub(shown.recent_turns));
-    context
+    let Context { user_request, summary, messages } = &mut context;
+    let turns = messages.iter_mut().map(|turn| &mut turn.content);
+    [user_request, summary].into_iter().flatten().chain(turns).for_each(|text| mask.dialogue(text));
+    Some(context).filter(|kept| *kept != Context::default())
 }

@@ -107,14 +107,16 @@ impl Desk<'_, '_> {
         let Some(key) = &intake.keys.repeat else { return Ok(None) };
         let Some(earlier) = self.tx.approval_by_repeat_key(key)? else { return Ok(None) };
         let another_question = intake.policy.question && earlier.request.call.action != intake.call.action;
-        if earlier.request.digest != intake.digest || another_question {
-            return Err(Error::KeyReused(earlier.request.id.clone()));
+        let difference = (earlier.request.digest != intake.digest).then_some("details");
+        let difference = difference.or(another_question.then_some("action"));
+        if let Some(field) = difference.or_else(|| intake.call.other_authority(&earlier.request.call)) {
+            return Err(Error::KeyReused { earlier: earlier.request.id.clone(), field });
         }
         self.aged(earlier).map(Some)
     }
 
     pub(super) fn open(&mut self, intake: Intake) -> Result<Approval> {
-        let Intake { token, call, policy, ruling, title, digest, keys } = intake;
+        let Intake { token, call, policy, ruling, title, digest, keys, .. } = intake;
         let now = self.tx.now;
         let previous = self.tx.last_request()?;
         let number = previous.as_ref().map_or(1, |(number, ..)| number + 1);

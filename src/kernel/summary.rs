@@ -19,19 +19,18 @@ impl Kernel {
     /// Fills in `context.summary` where the policy wants one. On any failure the card shows the recent turns.
     pub(super) async fn summarise(&self, intake: &mut Intake) -> Result<()> {
         let settings = self.settings();
-        let wanted = intake.policy.context.summary && matches!(intake.ruling, Ruling::Ask);
-        let context = intake.call.context.as_mut().filter(|context| wanted && context.summary.is_none());
-        let (Some(llm), Some(context)) = (&settings.config.llm, context) else { return Ok(()) };
+        let dialogue = intake.dialogue.take().filter(|dialogue| dialogue.summary.is_none());
+        let (Some(llm), Some(dialogue)) = (&settings.config.llm, dialogue) else { return Ok(()) };
 
-        let keys = intake.keys.clone();
+        let (keys, now) = (intake.keys.clone(), self.clock().now());
         let is_repeat = self.read(move |db| {
             let repeated = keys.repeat.map(|key| db.approval_by_repeat_key(&key)).transpose()?.flatten();
             let joined = keys.join.map(|key| db.latest_by_join_key(&key)).transpose()?.flatten();
-            Ok(repeated.is_some() || joined.is_some_and(|approval| approval.is_pending()))
+            Ok(repeated.is_some() || joined.is_some_and(|approval| approval.is_pending() || approval.is_claimable(now)))
         });
-        if !is_repeat.await? {
-            match ask(llm, context, settings.config.language).await {
-                Ok(summary) => context.summary = Some(summary),
+        if intake.ruling == Ruling::Ask && !is_repeat.await? {
+            match ask(llm, &dialogue, settings.config.language).await {
+                Ok(summary) => intake.call.context.get_or_insert_default().summary = Some(summary),
                 Err(problem) => tracing::warn!(%problem, "no summary from the language model"),
             }
         }

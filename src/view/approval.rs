@@ -20,6 +20,8 @@ pub struct ApprovalView<'a> {
     pub status: Status,
     /// Null while pending.
     pub approved: Option<bool>,
+    /// The words of the person who decided.
+    pub comment: Option<&'a str>,
     #[serde(flatten)]
     #[schema(value_type = Call)]
     pub call: Cow<'a, Call>,
@@ -97,6 +99,7 @@ impl<'a> ApprovalView<'a> {
             code: &request.code,
             status: state.status,
             approved: state.decision.as_ref().map(|decision| decision.approved),
+            comment: approval.deciding_vote().and_then(|vote| vote.comment.as_deref()),
             call,
             title: request.headline(),
             digest: &request.digest,
@@ -128,6 +131,7 @@ impl<'a> ApprovalView<'a> {
         let call = &approval.request.call;
         self.votes.retain(|vote| Some(vote.approver) == call.end_user());
         self.decision = self.decision.map(|decision| without_operators(decision, approval));
+        self.comment = self.comment.filter(|_| self.decision.as_ref().is_some_and(|own| own.approver.is_some()));
         (self.role, self.rule, self.result) = (None, None, None);
         self.deliveries.clear();
         self.call.to_mut().required_role = None;
