@@ -44,6 +44,11 @@ impl Db {
         self.approval_where("number = $1", params![number])
     }
 
+    /// With the size of its stored request, in bytes.
+    pub(super) fn sized_approval(&mut self, number: i64) -> Result<Option<(Approval, usize)>> {
+        self.one(&format!("{SELECT} WHERE number = $1"), params![number], |row| Ok((read(row)?, row.text(1)?.len())))
+    }
+
     pub fn approval_by_id(&mut self, id: &str) -> Result<Option<Approval>> {
         let Some(number) = number_of(id) else { return Ok(None) };
         Ok(self.approval(number)?.filter(|approval| approval.request.id == id))
@@ -68,7 +73,10 @@ impl Db {
     /// The approvals whose timed grants have not run out; all of them, or those for one key.
     pub fn allowing(&mut self, key: Option<&str>, now: Time) -> Result<Vec<Approval>> {
         let sql = format!("{SELECT} WHERE allows_until > $1 AND allowance_key = COALESCE($2, allowance_key)");
-        self.all(&sql, params![now, key], read)
+        let mut givers = self.all(&sql, params![now, key], read)?;
+        // Not in SQL, where it would tempt the planner to walk the whole table.
+        givers.sort_by_key(|giver| giver.number);
+        Ok(givers)
     }
 
     /// The number, code and time of the newest request.
@@ -112,7 +120,7 @@ impl Tx<'_> {
         let (request, call) = (&*approval.request, &approval.request.call);
         let (request_json, state_json) = (serde_json::to_string(request)?, serde_json::to_string(&approval.state)?);
         let wake_at = approval.wake_at(self.now);
-        self.execute(
+        self.change(
             "INSERT INTO approvals (number, status, wake_at, expires_at, created_at, severity, code, token, tool,
                  template, trace_id, session_id, tenant_id, agent_id, delegate, repeat_key, join_key, allowance_key,
                  state, request, closed_at)
@@ -143,9 +151,11 @@ impl Tx<'_> {
         )?;
         self.changes.wake_by(wake_at);
         let first = self.head.seq + 1;
+        // Both forms are sealed now, so that retention can later take the payload away and change nothing else.
+        let opening = seal(&request_json) + &seal(&serde_json::to_string(&request.without_payload())?);
         for (index, event) in log.iter().enumerate() {
-            let sealed = if index == 0 { &request_json } else { &state_json };
-            self.append(event, Some((approval.number, &seal(sealed))))?;
+            let sealed = if index == 0 { &opening } else { &seal(&state_json) };
+            self.append(event, Some((approval.number, sealed)))?;
         }
         Ok(first)
     }
@@ -154,7 +164,7 @@ impl Tx<'_> {
     pub fn update_approval(&mut self, approval: &Approval, log: &[Event]) -> Result<i64> {
         let (state, state_json) = (&approval.state, serde_json::to_string(&approval.state)?);
         let wake_at = approval.wake_at(self.now);
-        self.execute(
+        self.change(
             "UPDATE approvals SET status = $2, wake_at = $3, allows_until = $4, call_id = $5, state = $6,
                  closed_at = $7
              WHERE number = $1",
@@ -178,6 +188,6 @@ impl Tx<'_> {
     pub fn reschedule(&mut self, approval: &Approval) -> Result<()> {
         let wake_at = approval.wake_at(self.now);
         self.changes.wake_by(wake_at);
-        self.execute("UPDATE approvals SET wake_at = $2 WHERE number = $1", params![approval.number, wake_at]).map(drop)
+        self.change("UPDATE approvals SET wake_at = $2 WHERE number = $1", params![approval.number, wake_at])
     }
 }

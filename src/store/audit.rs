@@ -27,7 +27,7 @@ pub struct Entry {
     pub approval: Option<i64>,
     /// The JSON text that was hashed.
     pub event: String,
-    /// The hash of the stored request, in its first event, or of its state after any later one.
+    /// In a request's first event, its hash and then its hash without the payload; in a later one, its state's.
     pub seal: Option<String>,
     pub hash: String,
 }
@@ -110,9 +110,11 @@ impl Db {
             let approval = match (entry.approval, items.last()) {
                 (None, _) => None,
                 (number, Some((previous, approval))) if previous.approval == number => approval.clone(),
-                (Some(number), _) => self.approval(number)?,
+                (Some(number), _) => self.sized_approval(number)?.map(|(approval, size)| {
+                    bytes += size;
+                    approval
+                }),
             };
-            bytes += approval.as_ref().map_or(0, |approval| approval.request.call.details.as_str().len());
             items.push((entry, approval));
         }
         Ok(Page { next: items.last().filter(|_| items.len() < found).map(|(last, _)| last.seq), items })
@@ -135,7 +137,7 @@ impl Tx<'_> {
             hash: String::new(),
         };
         entry.hash = entry.hash_after(&self.head.hash);
-        self.execute(
+        self.change(
             "INSERT INTO audit (seq, at, approval, event, seal, hash) VALUES ($1, $2, $3, $4, $5, $6)",
             params![entry.seq, entry.at, entry.approval, &entry.event, &entry.seal, &entry.hash],
         )?;

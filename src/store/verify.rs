@@ -3,7 +3,7 @@
 use super::audit::{COLUMNS, read, seal};
 use super::driver::{Result, Row, params};
 use super::{Db, Head, approvals};
-use crate::approval::State;
+use crate::approval::{Decision, Directory, Event, State};
 
 /// Rows per query, so that memory stays level however long the log is.
 const STRETCH: i64 = 2000;
@@ -25,6 +25,10 @@ pub enum Finding {
     ChangedRequest { number: i64, event: i64 },
     #[error("stored request number {0} has no event in the log")]
     UnloggedRequest(i64),
+    #[error("stored request number {0} has a vote, decision or claim that its events do not bear out")]
+    UnloggedChange(i64),
+    #[error("the stored roles or people differ from what the log recorded")]
+    ChangedDirectory,
 }
 
 type Verdict<T> = Result<std::result::Result<T, Finding>>;
@@ -32,14 +36,20 @@ type Verdict<T> = Result<std::result::Result<T, Finding>>;
 impl Db {
     /// Gives the chain's head if all is in order. `earlier` is a head that was noted before.
     pub fn verify(&mut self, earlier: Option<&Head>) -> Verdict<Head> {
-        Ok(match self.verify_chain(earlier)? {
-            Ok((head, requests)) => self.verify_requests(requests)?.map(|()| head),
-            Err(finding) => Err(finding),
-        })
+        let (stored, mut logged) = (self.directory()?, Directory::default());
+        let (head, requests) = match self.verify_chain(earlier, &mut logged)? {
+            Ok(chain) => chain,
+            Err(finding) => return Ok(Err(finding)),
+        };
+        if (&stored.roles, &stored.links) != (&logged.roles, &logged.links) {
+            // A running daemon may have changed them meanwhile.
+            return if self.directory()? == stored { Ok(Err(Finding::ChangedDirectory)) } else { self.verify(earlier) };
+        }
+        Ok(self.verify_requests(requests)?.map(|()| head))
     }
 
-    /// Gives the head, and the highest request number that the log names.
-    fn verify_chain(&mut self, earlier: Option<&Head>) -> Verdict<(Head, i64)> {
+    /// Gives the head, and the highest request number that the log names. Replays the changes of roles and people.
+    fn verify_chain(&mut self, earlier: Option<&Head>, directory: &mut Directory) -> Verdict<(Head, i64)> {
         let sql = format!("SELECT {COLUMNS} FROM audit WHERE seq > $1 ORDER BY seq LIMIT $2");
         let (mut head, mut requests, mut after) = (Head::default(), 0, i64::MIN);
         loop {
@@ -54,7 +64,10 @@ impl Db {
                 if entry.hash != entry.hash_after(&head.hash) {
                     return Ok(Err(Finding::ChangedEvent(entry.seq)));
                 }
-                requests = requests.max(entry.approval.unwrap_or(0));
+                match entry.approval {
+                    Some(number) => requests = requests.max(number),
+                    None => replay(entry.parse()?, directory),
+                }
                 head = Head { seq: entry.seq, hash: entry.hash };
                 if earlier.is_some_and(|earlier| earlier.seq == head.seq && *earlier != head) {
                     return Ok(Err(Finding::Rewritten(head.seq)));
@@ -70,15 +83,24 @@ impl Db {
 
     fn verify_requests(&mut self, logged: i64) -> Verdict<()> {
         // One statement reads a row and its seals, so a daemon that is writing causes no false alarm.
-        let sql = "SELECT number, request, state, opened.seq, opened.seal, latest.seq, latest.seal,
-                status, tool, template, trace_id, session_id
+        let of_kind = |what: &str, kind: &str| {
+            format!(r#"(SELECT {what} FROM audit WHERE approval = number AND event LIKE '{{"event":"{kind}"%')"#)
+        };
+        let (decision, claims) = (of_kind("MIN(event)", "approval_resolved"), of_kind("COUNT(*)", "tool_called"));
+        let (decisions, votes) = (of_kind("COUNT(*)", "approval_resolved"), of_kind("COUNT(*)", "approval_vote"));
+        let drops = of_kind("COUNT(*)", "payload_dropped");
+        let sql = format!(
+            "SELECT number, request, state, opened.seq, opened.seal, latest.seq, latest.seal,
+                {decision}, {decisions}, {claims}, {votes}, created_at,
+                status, token, tool, template, trace_id, session_id, tenant_id, agent_id, delegate, {drops}
             FROM approvals
             LEFT JOIN audit opened ON opened.seq = (SELECT MIN(seq) FROM audit WHERE approval = number)
             LEFT JOIN audit latest ON latest.seq = (SELECT MAX(seq) FROM audit WHERE approval = number)
-            WHERE number > $1 ORDER BY number LIMIT $2";
+            WHERE number > $1 ORDER BY number LIMIT $2"
+        );
         let (mut checked, mut after) = (0, i64::MIN);
         loop {
-            let rows = self.all(sql, params![after, STRETCH], |row| Ok((row.int(0)?, check_request(row)?)))?;
+            let rows = self.all(&sql, params![after, STRETCH], |row| Ok((row.int(0)?, check_request(row)?)))?;
             if rows.is_empty() {
                 return Ok(if checked < logged { Err(Finding::MissingRequest(checked + 1)) } else { Ok(()) });
             }
@@ -99,7 +121,8 @@ fn check_request(row: &dyn Row) -> Result<Option<Finding>> {
         return Ok(Some(Finding::UnloggedRequest(number)));
     };
     let changed_since = |event| Ok(Some(Finding::ChangedRequest { number, event }));
-    if row.optional_text(4)? != Some(&seal(row.text(1)?)) {
+    let (whole, bare) = row.optional_text(4)?.and_then(|seals| seals.split_at_checked(64)).unwrap_or_default();
+    if seal(row.text(1)?) != if row.int(21)? > 0 { bare } else { whole } {
         return changed_since(opened);
     }
     let state_is_sealed = match latest == opened {
@@ -109,20 +132,57 @@ fn check_request(row: &dyn Row) -> Result<Option<Finding>> {
     if !state_is_sealed {
         return changed_since(latest);
     }
-    // A changed label would hide the request from lists and exports.
     let approval = approvals::read(row)?;
+    if !is_borne_out(&approval.state, row)? {
+        return Ok(Some(Finding::UnloggedChange(number)));
+    }
+    // A changed label would hide the request from lists, exports and revocations.
     let call = &approval.request.call;
     let labels = [
         Some(approval.state.status.into()),
+        Some(approval.request.requested_by.as_str()),
         Some(call.tool.as_str()),
         call.template.as_deref(),
         call.trace_id.as_deref(),
         call.session_id.as_deref(),
+        call.tenant_id.as_deref(),
+        call.agent_id.as_deref(),
+        call.delegated_principal_id.as_deref(),
     ];
-    for (column, label) in (7..).zip(labels) {
+    if row.time(11)? != approval.request.created_at {
+        return changed_since(opened);
+    }
+    for (column, label) in (12..).zip(labels) {
         if row.optional_text(column)? != label {
             return changed_since(latest);
         }
     }
     Ok(None)
+}
+
+/// The daemon seals whatever state it finds, so an edit that a later event sealed shows only against the events.
+fn is_borne_out(state: &State, row: &dyn Row) -> Result<bool> {
+    // The reason for a denial can be added afterwards.
+    let without_comment = |decision: Decision| Decision { comment: None, ..decision };
+    let logged = match row.optional_text(7)?.map(serde_json::from_str).transpose()? {
+        Some(Event::ApprovalResolved { status, decision, .. }) => (status, Some(without_comment(decision))),
+        _ => Default::default(),
+    };
+    Ok(logged == (state.status, state.decision.clone().map(without_comment))
+        && row.int(8)? <= 1
+        && row.int(9)? == i64::from(state.claim.is_some())
+        && row.int(10)? >= state.votes.len() as i64)
+}
+
+fn replay(event: Event, directory: &mut Directory) {
+    match event {
+        Event::RoleChanged { role, .. } => drop(directory.roles.insert(role.name.clone(), role)),
+        Event::RoleDeleted { name, .. } => drop(directory.roles.remove(&name)),
+        Event::PersonChanged { name, accounts, .. } => {
+            directory.unlink(&name);
+            directory.links.extend(accounts.into_iter().map(|account| (account, name.clone())));
+        }
+        Event::PersonDeleted { name, .. } => directory.unlink(&name),
+        _ => {}
+    }
 }
