@@ -3,15 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
 
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::print_json;
-use crate::approval::Status;
+use crate::approval::{Payload, Status};
 use crate::client::Client;
 use crate::kernel::Resolution;
 use crate::view::record_status;
 
 const LABELS: [&str; 4] = ["trace_id", "session_id", "tenant_id", "agent_id"];
+
+/// An approval, a field at a time: a number in its payload may be one that [`Value`] cannot hold.
+type Fields = BTreeMap<String, Payload>;
+
+#[derive(Deserialize)]
+struct Page {
+    approvals: Vec<Fields>,
+    next: Option<String>,
+}
 
 #[derive(clap::Args)]
 pub struct InspectArgs {
@@ -87,14 +97,21 @@ pub async fn resolve(args: ResolveArgs) -> anyhow::Result<ExitCode> {
 /// Oldest first.
 async fn entries(client: &Client, filters: &[(&str, &str)], status: &str) -> anyhow::Result<Vec<Value>> {
     let query = [filters, &[("status", status), ("limit", "1000")]].concat();
-    let mut approvals = client.list(&["approvals"], "approvals", &query).await?;
-    if status != "pending" {
-        approvals.reverse();
+    let (mut entries, mut cursor) = (Vec::new(), Some(String::new()));
+    while let Some(from) = cursor {
+        let page: Page = client.get(&["approvals"], &[&query[..], &[("cursor", &from)]].concat()).await?;
+        entries.extend(page.approvals.iter().map(entry).collect::<anyhow::Result<Vec<_>>>()?);
+        cursor = page.next;
     }
-    approvals.iter().map(entry).collect()
+    if status != "pending" {
+        entries.reverse();
+    }
+    Ok(entries)
 }
 
-fn entry(approval: &Value) -> anyhow::Result<Value> {
+fn entry(fields: &Fields) -> anyhow::Result<Value> {
+    let readable = fields.iter().filter_map(|(name, json)| Some((name.clone(), json.as_str().parse().ok()?)));
+    let approval = Value::Object(readable.collect());
     let text = |pointer: &str| approval.pointer(pointer).and_then(Value::as_str);
     let field = |name: &str| approval[name].as_str().unwrap_or_default();
     let status = record_status(serde_json::from_value::<Status>(approval["status"].clone())?);

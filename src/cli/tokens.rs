@@ -17,6 +17,9 @@ pub async fn reset(config: ConfigArg) -> anyhow::Result<ExitCode> {
     // As the daemon would, so that none is left running with the old tokens.
     let store = Store::open(kernel::backend(&config, true)?, Clock::default(), |_| {}).await?;
     show(&store.write(kernel::reset_tokens).await?, config.listen);
+    if config.database_url.is_some() {
+        println!("Restart every replica: until then each accepts the old tokens.");
+    }
     Ok(ExitCode::SUCCESS)
 }
 
@@ -34,9 +37,11 @@ Ask for an approval in another terminal:
   export SIGNOFF_URL=http://{address}
   SIGNOFF_TOKEN=<agent token> signoff ask 'Deploy to production?'
 
-Then decide it in a third:
+Then open http://{address}/approvals, sign in with the admin token and decide it. Or, in a third terminal:
 
   SIGNOFF_TOKEN=<admin token> signoff resolve-approval --approval-id <id> --decision approved
+
+`signoff init` connects a Telegram, VK or Yandex Messenger bot.
 ",
         admin.name, admin.value, agent.name, agent.value
     );
