@@ -28,7 +28,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::config::Config;
 
 const EXAMPLES: &str = "Examples:
+  signoff demo
   signoff serve
+  signoff run -- terraform apply
   signoff ask 'Deploy build 412 to production?' && ./deploy.sh
   signoff resolve-approval --approval-id apr_… --decision approved
 
@@ -106,7 +108,16 @@ impl ConfigArg {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // The usual 2 could be taken for the exit code of the command that did not run.
+        Err(usage) if usage.use_stderr() && std::env::args_os().nth(1).is_some_and(|command| command == "run") => {
+            drop(usage.print());
+            return ExitCode::from(125);
+        }
+        Err(usage) => usage.exit(),
+    };
+    let outcome = match cli.command {
         Command::Serve(args) => serve::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Init(args) => init::run(args),
