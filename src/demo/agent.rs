@@ -11,7 +11,8 @@ use super::words::Words;
 use crate::approval::{Call, Status};
 use crate::client::{self, Client, Ticket};
 
-const FIRST_ORDER: u32 = 1042;
+/// Short, so that nobody takes it for a card's code.
+const FIRST_ORDER: u32 = 57;
 
 pub struct Agent {
     client: Client,
@@ -24,6 +25,8 @@ pub struct Agent {
 pub struct Scene {
     story: Story,
     order: u32,
+    /// Empty until the request is made.
+    code: String,
     /// `None` if the agent met an error.
     status: Option<Status>,
     log: Vec<(Step, String)>,
@@ -66,11 +69,12 @@ impl Agent {
         let mut order = FIRST_ORDER;
         while wanted.changed().await.is_ok() {
             let Some(story) = *wanted.borrow_and_update() else { continue };
-            *self.scene.lock() = Some(Scene { story, order, status: Some(Status::Pending), log: Vec::new() });
+            *self.scene.lock() =
+                Some(Scene { story, order, code: String::new(), status: Some(Status::Pending), log: Vec::new() });
             let call = story.call(order, &words.stories[&story].customer);
             let ending = self.call_tool(&call, wanted.clone()).await;
             let status = ending.inspect_err(|error| self.log(Step::Stopped, error.to_string())).ok();
-            self.scene.lock().iter_mut().for_each(|scene| scene.status = status);
+            self.change(|scene| scene.status = status);
             order += 1;
         }
     }
@@ -80,7 +84,8 @@ impl Agent {
         let tool = format!("{} {}", call.tool, call.details.as_str());
         self.log(Step::Sent, format!("POST /v1/gate  {tool}"));
         let mut verdict = gate(0).await?;
-        let id = verdict.approval.request_id.clone();
+        let Ticket { request_id: id, code, .. } = verdict.approval.clone();
+        self.change(|scene| scene.code = code);
         self.log(
             Step::Received,
             format!("allowed: {}, status: {}", verdict.allowed, <&str>::from(verdict.approval.status)),
@@ -107,8 +112,12 @@ impl Agent {
     }
 
     fn log(&self, step: Step, text: String) {
+        self.change(|scene| scene.log.push((step, text)));
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Scene)) {
         if let Some(scene) = &mut *self.scene.lock() {
-            scene.log.push((step, text));
+            change(scene);
         }
     }
 }

@@ -3,7 +3,7 @@
 /**
  * @typedef {{id: number, from_bot: boolean, text: string, buttons: string[]}} Message
  * @typedef {{service: string, messages: Message[], toasts: string[]}} Phone
- * @typedef {{story: string, order: number, status: string | null, log: [string, string][]}} Scene
+ * @typedef {{story: string, order: number, code: string, status: string | null, log: [string, string][]}} Scene
  * @typedef {{id: number, summary: string, body: string}} Hook
  * @typedef {{scene: Scene | null, phones: Phone[], webhooks: Hook[]}} State
  * @typedef {Record<string, string>} Phrases
@@ -71,9 +71,9 @@ function guide(status, text) {
 }
 
 /** @param {Scene} scene */
-function drawScene({ story, order, status, log }) {
+function drawScene({ story, order, code, status, log }) {
   const [script, ending] = [stories[story], status ?? "failed"];
-  guide(ending, ending === "pending" ? script.hint : page.guide[ending]);
+  guide(ending, ending === "pending" ? script.hint.replace("{code}", code) : page.guide[ending]);
   for (const button of document.querySelectorAll("[data-story]")) {
     button.setAttribute("aria-pressed", String(button.getAttribute("data-story") === story));
   }
@@ -135,7 +135,11 @@ async function watch() {
 }
 
 for (const button of document.querySelectorAll("[data-story]")) {
-  button.addEventListener("click", () => post("story", { story: button.getAttribute("data-story") }));
+  button.addEventListener("click", () => {
+    post("story", { story: button.getAttribute("data-story") });
+    // On a narrow screen the story plays below the buttons.
+    if (matchMedia("(width < 640px)").matches) find("#play").scrollIntoView();
+  });
 }
 for (const phone of document.querySelectorAll(".phone")) {
   const form = /** @type {HTMLFormElement} */ (phone.querySelector("form"));

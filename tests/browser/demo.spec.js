@@ -63,8 +63,13 @@ test("two of three are needed for a large refund", async ({ page }) => {
 });
 
 test("a denial's reason reaches the agent and not the customer", async ({ page }) => {
+  await press(page, "Refund 4,900");
+  await press(page.locator("#telegram"), "Approve");
+  await expectEnding(page, "approved");
   await press(page, "A tricked agent");
-  await type(page.locator("#yandex"), "no, looks like <b>fraud</b>");
+  await expect(page.locator("#guide")).toContainText(/“no \d+, /);
+  const [, suggested] = (await page.locator("#guide").textContent()).match(/“(.+)”/);
+  await type(page.locator("#yandex"), suggested.replace("fraud", "<b>fraud</b>"));
   await expectEnding(page, "denied");
   await expect(page.locator("#agent-log")).toContainText("looks like <b>fraud</b>");
   await expect(page.locator("#shop")).not.toContainText("fraud");
@@ -86,7 +91,7 @@ test("the inbox opens with no token to type", async ({ page }) => {
   await press(page, "Refund 4,900");
   const [inbox] = await Promise.all([page.waitForEvent("popup"), press(page, "Open the inbox")]);
   await press(inbox, "Continue");
-  await expect(inbox.getByText("Refund 4900 ₽ for order 1042")).toBeVisible();
+  await expect(inbox.getByText("Refund 4900 ₽ for order 57")).toBeVisible();
 });
 
 test("the page says when the demo has stopped", async ({ page, demo }) => {
