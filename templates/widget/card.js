@@ -7,7 +7,7 @@
  * @typedef {Record<string, string>} Words
  */
 
-// A button that has just moved may have come under a finger that was aimed at another.
+// A button that has just appeared or moved may have come under a finger that was aimed at another.
 const SETTLE_MS = 500;
 
 /**

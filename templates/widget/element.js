@@ -131,7 +131,7 @@ class SignoffApprovals extends HTMLElement {
       this.#list.append(view.element);
     }
     for (const view of this.#views.values()) {
-      if (places.size > 0 && places.get(view) !== view.controls.offsetTop) view.settle();
+      if (places.get(view) !== view.controls.offsetTop) view.settle();
     }
   }
 

@@ -43,6 +43,7 @@ tools: [{ name: cancel_order, approval: { approver: end_user, title: "Cancel {{ 
 
 const button = (scope, name) => scope.getByRole("button", { name });
 const card = (page, name) => page.getByRole("group", { name });
+const outcome = (page, text) => page.getByText(text, { exact: true });
 
 async function open(page, url) {
   await Promise.all([page.waitForResponse("**/v1/widget/cards"), page.goto(url)]);
@@ -53,7 +54,7 @@ test("a request arrives live on another origin, and is approved", async ({ page,
   const approval = await site.ask();
   await expect(page.getByRole("timer")).toHaveText(/Time left: \d+:\d\d/);
   await button(card(page, "Cancel 7"), "Approve").click();
-  await expect(page.getByText("Approved")).toBeVisible();
+  await expect(outcome(page, "Approved")).toBeVisible();
   await expect(page.getByRole("button")).toHaveCount(0);
   expect((await site.daemon.current(approval)).decision).toMatchObject({ approved: true, approver: "web:42" });
 });
@@ -61,6 +62,7 @@ test("a request arrives live on another origin, and is approved", async ({ page,
 test("a denial by keyboard keeps its comment through an arrival", async ({ page, site }) => {
   const approval = await site.ask();
   await open(page, `${site.url}/?lang=ru-RU`);
+  await expect(button(page, "Отклонить")).toBeEnabled();
   await page.getByLabel("Комментарий").fill("Передумала");
   await page.keyboard.press("Enter");
   const place = await button(page, "Отклонить").boundingBox();
@@ -68,7 +70,7 @@ test("a denial by keyboard keeps its comment through an arrival", async ({ page,
   await expect(card(page, "Cancel 8")).toBeVisible();
   expect(await button(card(page, "Cancel 7"), "Отклонить").boundingBox()).toEqual(place);
   for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
-  await expect(page.getByText("Отклонено")).toBeFocused();
+  await expect(outcome(page, "Отклонено")).toBeFocused();
   expect((await site.daemon.current(approval)).decision).toMatchObject({ approved: false, comment: "Передумала" });
 });
 
@@ -80,12 +82,12 @@ test("a double click does not answer the card that slides under it", async ({ pa
   await expect(card(page, "Cancel 8")).toBeVisible();
   await page.clock.pauseAt(Date.now() + 10_000);
   await button(card(page, "Cancel 7"), "Approve").click();
-  await expect(page.getByText("Approved")).toBeVisible();
+  await expect(outcome(page, "Approved")).toBeVisible();
   await expect(button(page, "Approve")).toBeDisabled();
   await button(page, "Approve").click({ force: true });
   await page.clock.resume();
   await button(page, "Deny").click();
-  await expect(page.getByText("Denied")).toBeVisible();
+  await expect(outcome(page, "Denied")).toBeVisible();
   expect((await site.daemon.current(second)).status).toBe("denied");
 });
 
@@ -122,7 +124,7 @@ test("a refused token is replaced, and the answer still counts", async ({ page, 
     route.continue({ headers: { ...route.request().headers(), authorization: "Bearer signoff_widget_expired" } });
   await page.route("**/v1/approvals/*", expire, { times: 1 });
   await Promise.all([page.waitForRequest("**/token"), button(page, "Approve").click()]);
-  await expect(page.getByText("Approved")).toBeVisible();
+  await expect(outcome(page, "Approved")).toBeVisible();
   expect((await site.daemon.current(approval)).status).toBe("approved");
 });
 
