@@ -80,6 +80,15 @@ def test_a_tools_failure_is_recorded(daemon, start, run, refund):
     assert daemon.only()["result"]["failure_reason"] == "ValueError: no such order"
 
 
+@pytest.mark.parametrize("run", [frameworks.langchain, frameworks.openai_agents])
+def test_a_validation_error_puts_no_secret_on_record(daemon, start, run, refund):
+    agent = start(asyncio.run, run(refund, "refund", {"order": "seven", "password": "hunter2"}))
+    daemon.decide(True)
+    agent.result(PATIENCE)
+    assert daemon.only()["result"]["result_status"] == "failure"
+    assert "hunter2" not in str(daemon.only())
+
+
 def test_nothing_runs_with_the_daemon_down(daemon, run, refund, ran, caplog):
     daemon.kill()
     assert run(refund, "refund", {"order": 7}, client=signoff.Client(patience=0)).startswith("Not run")

@@ -74,5 +74,6 @@ def _refusal(request: ToolCallRequest, error: SignoffError) -> ToolMessage:
 
 def _noted(gate: Gate, result: Result) -> Result:
     if isinstance(result, ToolMessage) and result.status == "error":
-        gate.fail(result.text)
+        # LangChain's own errors go on to quote the arguments, in a form in which the daemon cannot mask them.
+        gate.fail(result.text.partition(" with kwargs ")[0])
     return result
