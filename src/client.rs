@@ -6,16 +6,20 @@ use std::time::Duration;
 
 use reqwest::{Method, Url};
 use secrecy::{ExposeSecret, SecretString};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::api::Problem;
-use crate::approval::{Call, Decision, Status};
+use crate::approval::{Approver, Call, Decision, Outcome, Reason, ResultStatus, Status};
+use crate::kernel::{ClaimRequest, GateStatus};
+use crate::payload::visible;
 use crate::time::{Clock, Time};
 
 /// Short enough for the proxies that close idle connections after a minute.
 pub const WAIT_SECS: u64 = 50;
 const PATIENCE: Duration = Duration::from_secs(15);
+/// Long enough for the daemon to restart, and short enough to hear soon that it is down.
+const RESTART: Duration = Duration::from_secs(3);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
@@ -38,7 +42,7 @@ impl Error {
             Self::Setup(_) => false,
             Self::Unreachable { .. } => true,
             Self::Refused(problem) => problem.status >= 500,
-            Self::BadReply(status) => *status >= 500,
+            Self::BadReply(status) => matches!(status, 408 | 429 | 500..),
         }
     }
 }
@@ -51,6 +55,47 @@ pub struct Ticket {
     pub status: Status,
     pub expires_at: Time,
     pub decision: Option<Decision>,
+    pub approver: Approver,
+    pub role: Option<String>,
+    pub quorum: Needed,
+    pub deliveries: Vec<Recipient>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Needed {
+    pub needed: u32,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Recipient {
+    pub to: String,
+}
+
+impl Ticket {
+    /// How it ended, for a person at a terminal.
+    pub fn summary(&self) -> String {
+        let mut line = String::from(<&str>::from(self.status));
+        let Some(decision) = &self.decision else { return line };
+        if let Some(approver) = &decision.approver {
+            line += &format!(" by {approver}");
+        }
+        match (&decision.comment, decision.reason) {
+            (Some(comment), _) => line += &format!(": {}", visible(comment)),
+            (None, Reason::Timeout) => line += ": timed out with no decision",
+            (None, _) => {}
+        }
+        line
+    }
+}
+
+/// The gate's answer.
+#[derive(Debug, Deserialize)]
+pub struct Verdict {
+    pub allowed: bool,
+    pub status: GateStatus,
+    /// For the model.
+    pub message: String,
+    pub approval: Option<Ticket>,
 }
 
 #[derive(Clone)]
@@ -131,6 +176,37 @@ impl Client {
             ticket = persist(ticket.expires_at + PATIENCE, look).await?;
         }
         Ok(ticket)
+    }
+
+    /// Applies the policy without waiting, and claims an approval that is there already. Give the call a `call_id`.
+    pub async fn gate(&self, call: &Call) -> Result<Verdict, Error> {
+        persist(Clock::default().now() + RESTART, async || self.post(&["gate"], &[], call).await).await
+    }
+
+    /// Whether the policy can stop this tool, with any arguments.
+    pub async fn is_gated(&self, tool: &str) -> Result<bool, Error> {
+        #[derive(Deserialize)]
+        struct Tool {
+            gated: bool,
+        }
+        let look = async || self.get::<Tool>(&["tools", tool], &[]).await;
+        Ok(persist(Clock::default().now() + RESTART, look).await?.gated)
+    }
+
+    /// Spends the approval on one attempt to execute this call.
+    pub async fn claim(&self, request_id: &str, call: &Call) -> Result<Ticket, Error> {
+        let call_id = Some(call.call_id.clone().unwrap_or_else(crate::random_hex::<16>));
+        let claim = ClaimRequest { tool: call.tool.clone(), details: call.details.clone(), call_id };
+        let spend = async || self.post(&["approvals", request_id, "claim"], &[], &claim).await;
+        persist(Clock::default().now() + PATIENCE, spend).await
+    }
+
+    /// Records how a claimed call went: well, or else why not.
+    pub async fn report(&self, request_id: &str, result: Result<(), String>) -> Result<(), Error> {
+        let result_status = if result.is_ok() { ResultStatus::Success } else { ResultStatus::Failure };
+        let outcome = Outcome { result_status, tool_principal: None, failure_reason: result.err() };
+        let record = async || self.post::<IgnoredAny>(&["approvals", request_id, "result"], &[], &outcome).await;
+        persist(Clock::default().now() + PATIENCE, record).await.map(drop)
     }
 
     pub async fn cancel(&self, request_id: &str) -> Result<Ticket, Error> {

@@ -1,8 +1,28 @@
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use crate::approval::Call;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+#[derive(clap::Args)]
+pub struct Args {
+    /// The tool whose policy says who approves
+    #[arg(long, value_name = "NAME", default_value = "run")]
+    tool: String,
+    /// Why it should run, for the approver
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    /// Wait for less time than the policy allows
+    #[arg(long, value_name = "SECS", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: Option<u32>,
+    /// The template to ask under, if the token has several
+    #[arg(long)]
+    template: Option<String>,
+    /// The command and its arguments; no shell reads them
+    #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let Args { tool, reason, timeout, template, command } = args;
+    Ok(crate::gate::run::run(Call { tool, reason, timeout_secs: timeout, template, ..Call::default() }, command))
 }
