@@ -138,3 +138,27 @@ impl From<rusqlite::Error> for Error {
         Self(format!("SQLite: {error}"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Db;
+
+    /// Some versions of SQLite never use an index that is partial on a column that cannot be null.
+    #[test]
+    fn partial_indexes_serve_their_queries() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut db = Db::connect(&Sqlite::for_daemon(folder.path()).unwrap()).unwrap();
+        db.migrate().unwrap();
+        for (condition, index) in [
+            ("status = $1 AND number < $2", "approvals_by_status"),
+            ("status = 'pending'", "approvals_by_status"),
+            ("tool = $1 AND number < $2", "approvals_by_tool"),
+            ("token = $1 AND wake_at IS NOT NULL", "approvals_open_by_token"),
+        ] {
+            let sql = format!("EXPLAIN QUERY PLAN SELECT state FROM approvals WHERE {condition} ORDER BY number");
+            let plan = db.all(&sql, &[], |row| Ok(row.text(3)?.to_owned())).unwrap().concat();
+            assert!(plan.contains(index), "{condition}: {plan}");
+        }
+    }
+}

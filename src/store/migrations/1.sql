@@ -25,8 +25,10 @@ CREATE TABLE approvals (
     state TEXT NOT NULL,
     request TEXT NOT NULL
 );
-CREATE INDEX approvals_by_status ON approvals (status, number);
-CREATE INDEX approvals_by_tool ON approvals (tool, number);
+-- Each index is partial on its first column, even one that is never null. Otherwise PostgreSQL, planning while the
+-- table is small, may look for a later column by reading the whole index, and keep that plan as the table grows.
+CREATE INDEX approvals_by_status ON approvals (status, number) WHERE status IS NOT NULL;
+CREATE INDEX approvals_by_tool ON approvals (tool, number) WHERE tool IS NOT NULL;
 CREATE INDEX approvals_by_template ON approvals (template, number) WHERE template IS NOT NULL;
 CREATE INDEX approvals_by_trace ON approvals (trace_id, number) WHERE trace_id IS NOT NULL;
 CREATE INDEX approvals_by_session ON approvals (session_id, number) WHERE session_id IS NOT NULL;
@@ -38,7 +40,7 @@ CREATE INDEX approvals_by_join_key ON approvals (join_key, number) WHERE join_ke
 CREATE INDEX approvals_by_call ON approvals (call_id) WHERE call_id IS NOT NULL;
 CREATE INDEX approvals_allowing ON approvals (allows_until) WHERE allows_until IS NOT NULL;
 CREATE INDEX approvals_waking ON approvals (wake_at) WHERE wake_at IS NOT NULL;
-CREATE INDEX approvals_open_by_token ON approvals (token, number) WHERE wake_at IS NOT NULL;
+CREATE INDEX approvals_open_by_token ON approvals (token, number) WHERE token IS NOT NULL AND wake_at IS NOT NULL;
 CREATE INDEX approvals_holding_a_code ON approvals (code) WHERE expires_at - created_at > 86400000;
 
 CREATE TABLE audit (
@@ -49,7 +51,7 @@ CREATE TABLE audit (
     seal TEXT,
     hash TEXT NOT NULL
 );
-CREATE INDEX audit_by_approval ON audit (approval, seq);
+CREATE INDEX audit_by_approval ON audit (approval, seq) WHERE approval IS NOT NULL;
 
 -- The outbox. A row has work while the version shown is behind the version wanted.
 CREATE TABLE deliveries (

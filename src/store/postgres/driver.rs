@@ -20,6 +20,8 @@ use crate::store::driver::{Driver, Error, Param, Result, Row, params};
 use crate::time::Time;
 
 const MOST_PREPARED: usize = 256;
+/// Transactions between fresh plans. One made for a small table would otherwise last until the next `ANALYZE`.
+const PLAN_LIFE: u64 = 512;
 const MOST_DEFERRED: usize = 128;
 const MOST_REMEMBERED: usize = 16;
 const MOST_REMEMBERED_ROWS: usize = 16;
@@ -52,6 +54,7 @@ pub(super) struct PostgresDriver {
     state: State,
     /// The last call failed because the connection had ended.
     lost: bool,
+    transactions: u64,
     prepared: HashMap<String, Statement>,
     deferred: Vec<(Statement, Vec<Value>)>,
     /// This transaction's latest queries, with their answers.
@@ -68,6 +71,7 @@ impl PostgresDriver {
             runtime,
             state: State::Reading,
             lost: false,
+            transactions: 0,
             prepared: HashMap::new(),
             deferred: Vec::new(),
             remembered: VecDeque::new(),
@@ -200,6 +204,10 @@ impl Driver for PostgresDriver {
     fn begin_write(&mut self) -> Result<Option<Time>> {
         // Without a generic plan, a query with a `LIMIT $1` would be planned anew each time.
         let lock = format!("SELECT {WRITE_LOCK}, set_config('plan_cache_mode', 'force_generic_plan', true)");
+        self.transactions += 1;
+        if self.transactions.is_multiple_of(PLAN_LIFE) {
+            self.prepared.clear();
+        }
         self.reconnecting(|driver| {
             driver.state = State::Writing;
             driver.defer("BEGIN", &[])?;

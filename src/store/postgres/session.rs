@@ -21,6 +21,8 @@ const SETTINGS: &str = "
     SET default_transaction_isolation = 'read committed';
     SET enable_seqscan = off;
     SET enable_bitmapscan = off;
+    SET enable_hashjoin = off;
+    SET enable_mergejoin = off;
     SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') <> 'remote_apply'";
 

@@ -105,4 +105,12 @@ async fn a_cycle_scans_no_table_even_if_the_statistics_say_it_is_empty() {
     };
     let rows_read: i64 = crate::support::eventually("the statistics", counted).await.get(1);
     assert!(rows_read < 20 * CYCLES as i64, "{rows_read} rows were read");
+    let used = "SELECT indexrelname::text FROM pg_stat_user_indexes
+        WHERE schemaname = current_schema() AND relname = 'approvals' AND idx_scan >= $1 ORDER BY 1";
+    let used = database.query(used, &[&(CYCLES as i64)]).await.unwrap();
+    let used: Vec<&str> = used.iter().map(|row| row.get(0)).collect();
+    assert!(
+        used.contains(&"approvals_pkey") && !used.iter().any(|index| index.starts_with("approvals_by_")),
+        "{used:?}"
+    );
 }
