@@ -21,7 +21,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::spawn_local;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -90,7 +90,7 @@ pub fn serve(options: Options, command: &[OsString]) -> anyhow::Result<ExitCode>
             errands: TaskTracker::new(),
         });
         let requests = spawn_local(Rc::clone(&proxy).relay_requests());
-        let mut responses = spawn_local(Rc::clone(&proxy).relay_responses(server.stdout.take().expect("it is piped")));
+        let responses = spawn_local(Rc::clone(&proxy).relay_responses(server.stdout.take().expect("it is piped")));
 
         tokio::select! {
             _ = server.wait() => {}
@@ -99,16 +99,16 @@ pub fn serve(options: Options, command: &[OsString]) -> anyhow::Result<ExitCode>
         }
         proxy.stopped.cancel();
         let (status, _) = tokio::join!(end(&mut server), timeout(FAREWELL, requests));
-        // A process that the server left behind may keep its output open.
-        if timeout(FAREWELL, &mut responses).await.is_err() {
-            responses.abort();
-        }
-        let errands = proxy.errands.clone();
-        drop(proxy);
-        errands.close();
+        let last_words = async move {
+            drop(responses.await);
+            proxy.errands.close();
+            proxy.errands.wait().await;
+            drop(proxy);
+            drop(written.await);
+        };
         tokio::select! {
-            _ = errands.wait().then(|()| timeout(FAREWELL, written)) => {}
-            () = signal.then(|()| tokio::time::sleep(FAREWELL)) => {}
+            () = last_words => {}
+            () = signal.then(|()| sleep(FAREWELL)) => {}
         }
         Ok(process::exit_code(status?))
     })
@@ -210,7 +210,12 @@ impl Proxy {
         let mut output = BufReader::with_capacity(1 << 16, output);
         loop {
             let mut line = Line::new();
-            let Ok(1..) = output.read_until(b'\n', &mut line).await else { return };
+            tokio::select! {
+                biased;
+                read = output.read_until(b'\n', &mut line) => if !matches!(read, Ok(1..)) { return },
+                // A process that the server left behind may keep its output open.
+                () = self.stopped.cancelled().then(|()| sleep(FAREWELL)) => return,
+            }
             if !line.ends_with(b"\n") {
                 line.push(b'\n');
             }

@@ -294,3 +294,12 @@ async fn a_signal_cancels_what_is_held_and_ends_the_server() {
     assert_eq!(ended(session.proxy).await.code, 143);
     assert_eq!(daemon.api("anna").closed(&request).await["status"], "cancelled");
 }
+
+#[tokio::test]
+async fn all_that_a_server_wrote_before_it_ended_arrives() {
+    let daemon = daemon().await;
+    let mut proxy = start(daemon.command("agent", &["mcp", "sh", "-c", "seq 5000; exit 4"]));
+    let _open = proxy.stdin.take();
+    let end = ended(proxy).await;
+    assert_eq!((end.code, end.stdout.lines().count()), (4, 5000));
+}

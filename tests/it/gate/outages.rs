@@ -13,6 +13,7 @@ use crate::support::{Daemon, PATIENCE, eventually};
 struct Relay {
     url: String,
     waits: watch::Receiver<usize>,
+    connections: watch::Receiver<usize>,
 }
 
 impl Relay {
@@ -20,12 +21,14 @@ impl Relay {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (url, target) = (format!("http://{}", listener.local_addr().unwrap()), daemon.url().replace("http://", ""));
         let (counter, waits) = watch::channel(0);
+        let (accepted, connections) = watch::channel(0);
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
+                accepted.send_modify(|count| *count += 1);
                 tokio::spawn(Self::carry(client, target.clone(), counter.clone(), cuts));
             }
         });
-        Self { url, waits }
+        Self { url, waits, connections }
     }
 
     async fn carry(mut client: TcpStream, target: String, waits: watch::Sender<usize>, cuts: usize) -> Option<()> {
@@ -116,4 +119,43 @@ async fn with_the_daemon_down_the_proxy_lists_tools_and_runs_none() {
     session.send(call(3, "read_file", json!({}))).await;
     assert_eq!(session.next().await["method"], "tools/call");
     session.close().await;
+}
+
+#[tokio::test]
+async fn the_proxy_keeps_its_connection() {
+    let daemon = daemon().await;
+    let relay = Relay::start(&daemon, 0).await;
+    let mut command = daemon.command("agent", &["mcp", "cat"]);
+    command.env("SIGNOFF_URL", &relay.url);
+    let mut session = Session::of(command);
+    for id in 0..30 {
+        session.send(call(id, "read_file", json!({}))).await;
+        assert_eq!(session.next().await["id"], id);
+    }
+    session.close().await;
+    // A call may start just before the last one's connection is free again.
+    assert!(*relay.connections.borrow() <= 3);
+}
+
+#[tokio::test]
+async fn a_reply_that_is_not_the_daemons_lets_nothing_run() {
+    let daemon = daemon().await;
+    for body in ["", "<html>Sign in</html>", "{}", r#"{"allowed": true, "status": "denied", "message": ""}"#] {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let app = axum::Router::new().fallback(async move |_: String| body);
+        tokio::spawn(axum::serve(listener, app).into_future());
+        let command = |args: &[&str]| {
+            let mut command = daemon.command("agent", args);
+            command.env("SIGNOFF_URL", &url);
+            command
+        };
+        let mut session = Session::of(command(&["mcp", "cat"]));
+        session.send(write(1)).await;
+        session.expect_not_run(1, "is not signoff's").await;
+        session.close().await;
+        let event = r#"{"tool_name": "Read", "tool_input": {}}"#;
+        assert_eq!(ended(start_with(command(&["hook", "codex"]), event).await).await.code, 2);
+        assert_eq!(ended(start(command(&["run", "true"]))).await.code, 125);
+    }
 }
