@@ -10,7 +10,7 @@ use super::pacer::Pacer;
 use super::rota::{Next, Rota};
 use super::{BotLine, Step, Worker, outcome, summary};
 use crate::kernel::Result;
-use crate::store::{Delivery, Lane};
+use crate::store::{Delivery, Lane, Queue};
 use crate::time::{MINUTE, Time};
 
 /// A newer card voids our question, so in a storm the person gets this long to answer it.
@@ -25,6 +25,7 @@ pub(super) struct Chat {
     /// The moment booked in the bot's own budget.
     slot: Option<Time>,
     reported_at: Option<Time>,
+    is_new: bool,
 }
 
 impl Chat {
@@ -32,13 +33,19 @@ impl Chat {
         let id = lane.chat.split_once(':').unwrap_or_default().1.to_owned();
         let limits = line.messenger.limits();
         let pacer = Pacer::new(if line.messenger.is_group(&id) { limits.group } else { limits.private_chat });
-        Self { line, id, pacer, rota: Rota::default(), slot: None, reported_at: None }
+        Self { line, id, pacer, rota: Rota::default(), slot: None, reported_at: None, is_new: true }
     }
 
     pub async fn step(&mut self, worker: &Worker) -> Result<Step> {
         let mut connected = self.line.bot.subscribe();
         let bot = worker.stop.run_until_cancelled(async { connected.wait_for(Option::is_some).await.ok()?.clone() });
         let Some(bot) = bot.await.flatten() else { return Ok(Step::Rest(None)) };
+        if std::mem::take(&mut self.is_new) {
+            let lane = worker.lane.clone();
+            if worker.kernel.read(move |db| db.queue_length(&lane, Queue::Summary)).await? > 0 {
+                self.pacer.assume_steady_calls(worker.kernel.clock().now());
+            }
+        }
         let (now, ready_at) = (worker.kernel.clock().now(), self.pacer.ready_at().max(self.slot.unwrap_or_default()));
         if now < ready_at {
             return Ok(Step::Rest(Some(ready_at)));

@@ -58,6 +58,12 @@ impl Pacer {
         self.calls.truncate(self.rates.iter().map(|rate| rate.count).max().unwrap_or(0));
     }
 
+    /// Counts the calls that a storm will have made before a restart.
+    pub fn assume_steady_calls(&mut self, now: Time) {
+        let (pause, most) = (self.steady_pause(), self.rates.iter().map(|rate| rate.count).max().unwrap_or(0));
+        (1..=most as u32).rev().for_each(|ago| self.count(now - pause * ago));
+    }
+
     /// Books the next free moment, so that several senders can queue for one budget.
     pub fn book(&mut self, now: Time) -> Time {
         let at = self.ready_at().max(now).max(self.calls.front().copied().unwrap_or(now));
@@ -89,5 +95,12 @@ mod tests {
         (0..15).for_each(|_| pacer.count(Time(0)));
         assert_eq!((pacer.ready_at(), pacer.unreserved_at()), (Time(0), Time(60_000)));
         assert_eq!((pacer.done_at(5, Time(0)), pacer.steady_pause()), (Time(80_000), SECOND * 5));
+    }
+
+    #[test]
+    fn after_a_restart_in_a_storm_most_of_the_window_is_taken() {
+        let mut pacer = Pacer::new(&[Rate { count: 18, window: MINUTE }]);
+        pacer.assume_steady_calls(Time(100_000));
+        assert_eq!((0..18).filter(|_| pacer.book(Time(100_000)) == Time(100_000)).count(), 7);
     }
 }

@@ -7,7 +7,7 @@ use crate::store::{Content, Delivery, DeliveryState, Lane, NewDelivery, Queue};
 
 /// How many posts to one webhook can be under way at once.
 const WEBHOOK_LANES: i64 = 8;
-/// Past this many unsent replies a chat gets no more notes, so that nobody can bury its cards.
+/// Past this many unsent replies a chat gets no more alerts, and past twice as many no more hints either.
 const MOST_QUEUED_REPLIES: i64 = 30;
 
 impl Desk<'_, '_> {
@@ -214,7 +214,9 @@ impl Desk<'_, '_> {
     pub fn send_note(&mut self, to: Address, note: Note, approval: Option<&Approval>) -> Result<()> {
         let Address { lane, thread, audience, reply_to } = to;
         let must_arrive = matches!(note, Note::Accepted { .. } | Note::Outcome);
-        if must_arrive || self.tx.queue_length(&lane, Queue::Replies)? < MOST_QUEUED_REPLIES {
+        let is_alert = approval.is_some() && reply_to.is_none();
+        let most = if is_alert { MOST_QUEUED_REPLIES } else { 2 * MOST_QUEUED_REPLIES };
+        if must_arrive || self.tx.queue_length(&lane, Queue::Replies)? < most {
             let content = Content::Note { note, reply_to };
             self.tx.enqueue(NewDelivery { approval, lane, thread, audience, content, queue: Queue::Replies })?;
         }

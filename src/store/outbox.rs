@@ -253,6 +253,8 @@ impl Tx<'_> {
                 (reminder + Severity::High as i64 - request.terms.severity as i64) * SEVERITY_STEP
                     + request.expires_at().0
             }
+            // News of a request waits for the answers to people who have just written.
+            Some(_) if matches!(new.content, Content::Note { reply_to: None, .. }) => 1,
             _ => 0,
         };
         let closed_at = new.approval.and_then(Approval::closed_at);
@@ -327,7 +329,7 @@ impl Tx<'_> {
                 payload_text(row.payload),
                 row.sent_at,
                 row.closed_at,
-                if row.queue == Queue::Cards { row.urgency } else { 0 },
+                if row.queue == Queue::Cards || row.is_note() { row.urgency } else { 0 },
             ],
         )
     }
