@@ -3,6 +3,8 @@
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
+use sha2::{Digest, Sha256};
+
 use super::{Kernel, Result};
 use crate::store::{News, Postgres, Prompt};
 use crate::time::{MINUTE, SECOND};
@@ -30,14 +32,13 @@ impl Kernel {
         if std::mem::take(cut_off) {
             tracing::info!("the database can be reached again");
         }
-        let own_policy = || self.settings().config.policies.fingerprint();
         let (mut heartbeat, mut warned_at) = (tokio::time::interval(HEARTBEAT), None::<Instant>);
         heartbeat.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
             let news = tokio::select! {
                 news = listener.next() => news?,
                 _ = heartbeat.tick() => {
-                    listener.announce(&News::Policy(own_policy())).await?;
+                    listener.announce(&News::Policy(self.policy_fingerprint())).await?;
                     continue;
                 }
             };
@@ -45,7 +46,7 @@ impl Kernel {
                 News::Committed(prompt) => self.bus().prompt(prompt),
                 News::Untold => self.catch_up().await?,
                 News::Policy(other) => {
-                    let own = own_policy();
+                    let own = self.policy_fingerprint();
                     if other != own && warned_at.is_none_or(|at| at.elapsed() > MINUTE) {
                         tracing::warn!(own, other, "another replica has a different policy; give all the same config");
                         warned_at = Some(Instant::now());
@@ -53,6 +54,14 @@ impl Kernel {
                 }
             }
         }
+    }
+
+    /// Covers what needs approval, who may give it, and where they are asked.
+    fn policy_fingerprint(&self) -> String {
+        let config = &self.settings().config;
+        let chats: Vec<_> = config.staff.posts.iter().map(|post| (&post.chat, &post.members, &post.roles)).collect();
+        let rules = format!("{:?}", (config.policies.fingerprint(), &config.operating, &config.staff.operators, chats));
+        hex::encode(&Sha256::digest(rules)[..8])
     }
 
     /// Reads all that news could have told.

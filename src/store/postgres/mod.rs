@@ -11,6 +11,7 @@ mod tls;
 use std::sync::Arc;
 
 use secrecy::{ExposeSecret, SecretString};
+use tokio_postgres::error::SqlState;
 
 pub use arrival::move_to_postgres;
 pub use lease::{Candidate, Lease};
@@ -48,7 +49,9 @@ impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         // A server's `detail` can quote a stored row, so only its message is taken.
         let text = error.as_db_error().map(|refusal| refusal.message().to_owned());
-        Self(format!("PostgreSQL: {}", text.unwrap_or_else(|| with_causes(error))))
+        let unused = error.code() == Some(&SqlState::UNDEFINED_TABLE);
+        let advice = if unused { "; no daemon has run on this database yet" } else { "" };
+        Self(format!("PostgreSQL: {}{advice}", text.unwrap_or_else(|| with_causes(error))))
     }
 }
 

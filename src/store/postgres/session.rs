@@ -80,6 +80,8 @@ fn with_advice(error: tokio_postgres::Error) -> Error {
         "; turn it on there, or on a network that you trust add sslmode=disable to the URL"
     } else if text.contains("UnknownIssuer") || text.contains("CaUsedAsEndEntity") {
         "; name its authority's certificate in the URL, with sslrootcert=FILE"
+    } else if text.contains("UnsupportedCertVersion") {
+        "; give the server an X.509 version 3 certificate, with its name in subjectAltName"
     } else {
         ""
     };

@@ -8,6 +8,8 @@ use super::{HOLDS_THE_LEASE, call, claim_path, three, with_bot};
 use crate::support::postgres::fresh_schema;
 use crate::support::{Bot, PATIENCE, Setup};
 
+const DIFFERENT_POLICY: &str = "another replica has a different policy";
+
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn asked_on_one_decided_on_another_awaited_and_claimed_on_a_third() {
@@ -51,6 +53,7 @@ async fn a_deadline_fires_once_and_without_the_replica_that_set_it() {
     assert_eq!(second.api("agent").closed(&approval).await["status"], "expired");
     let log = third.api("root").audit(&approval).await;
     assert_eq!(log.iter().filter(|row| row["event"] == "approval_resolved").count(), 1, "{log:#?}");
+    assert!(!second.log().contains(DIFFERENT_POLICY) && !third.log().contains(DIFFERENT_POLICY));
 }
 
 #[tokio::test]
@@ -85,10 +88,9 @@ async fn replicas_that_start_at_once_migrate_once_and_share_a_digest_key() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn replicas_whose_policies_differ_say_so() {
-    let url = fresh_schema().await;
-    let start = |tool: &str| Setup::new(format!("approval: {{ required_tools: [{tool}] }}")).on_postgres(&url).spawn();
-    let (first, second) = tokio::join!(start("refund"), start("deploy"));
-    for replica in [first, second].iter() {
-        replica.prints("another replica has a different policy").await;
+    for other in ["approval: { required_tools: [deploy] }", "approvals: { default_reviewer: oncall }"] {
+        let url = fresh_schema().await;
+        let replicas = join_all(["", other].map(|yaml| Setup::new(yaml).on_postgres(&url).spawn())).await;
+        join_all(replicas.iter().map(|replica| replica.prints(DIFFERENT_POLICY))).await;
     }
 }
