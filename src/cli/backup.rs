@@ -1,8 +1,26 @@
+//! `signoff backup`.
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use super::ConfigArg;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+const EXAMPLE: &str = "Example:
+  signoff backup /var/backups/signoff-$(date +%F).db
+
+The daemon can keep running. The file holds every payload and the digest key, but not server.yaml or .env.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Args {
+    /// The file to write, which must not exist yet
+    file: PathBuf,
+    #[command(flatten)]
+    config: ConfigArg,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    crate::ops::backup::backup(&args.config.load()?, &args.file)?;
+    println!("Wrote {}. `signoff restore` puts it back.", args.file.display());
+    Ok(ExitCode::SUCCESS)
 }

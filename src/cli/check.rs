@@ -1,20 +1,21 @@
 //! `signoff check`: reads the config without touching the network or the store, and says what it found.
 
 use std::io::Write;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
+use super::ConfigArg;
 use crate::config::Config;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  signoff check --config /etc/signoff/server.yaml")]
 pub struct Args {
-    /// The config file [default: server.yaml, if there is one]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigArg,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let config = Config::load(args.config.as_deref())?;
+    let config = args.config.load()?;
+    crate::ops::vet(&config)?;
     std::io::stdout().write_all(report(&config).as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,8 +1,9 @@
+//! `signoff init`.
+
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+pub use crate::ops::init::Options as Args;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    super::block_on(async { Ok(if crate::ops::init::run(args).await? { ExitCode::SUCCESS } else { ExitCode::FAILURE }) })
 }

@@ -1,16 +1,27 @@
 use std::io::IsTerminal;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use sd_notify::NotifyState;
 use tokio::net::{TcpListener, TcpSocket};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
 use super::ConfigArg;
 use crate::kernel::Kernel;
 use crate::time::Clock;
 
+const EXAMPLES: &str = "Examples:
+  signoff serve
+  signoff serve --config /etc/signoff/server.yaml --log-format json
+
+SIGHUP reloads the config. SIGTERM stops the daemon, and open requests wait for the next start.";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     config: ConfigArg,
@@ -35,10 +46,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if config.path.is_none() {
         tracing::info!("there is no server.yaml in this folder, so every tool is gated");
     }
+    crate::ops::vet(&config)?;
+    raise_open_file_limit();
     let address = args.listen.unwrap_or(config.listen);
     let runtime = tokio::runtime::Runtime::new()?;
     runtime.block_on(async {
         let stop_signal = super::stop_signal(false)?;
+        let (hangups, path) = (signal(SignalKind::hangup())?, config.path.clone());
         let (kernel, new_tokens) = Kernel::open(config, Clock::default()).await?;
         let listener = listen(address);
         let bound = listener.as_ref().ok().and_then(|listener| listener.local_addr().ok()).unwrap_or(address);
@@ -46,17 +60,49 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         super::tokens::show(&new_tokens, bound);
         let listener = listener.with_context(|| format!("cannot listen on {address}; choose another with --listen"))?;
         tracing::info!(url = format!("http://{bound}"), "listening");
+        tell_systemd(NotifyState::Ready);
+        tokio::spawn(reload_on(hangups, kernel.clone(), path));
 
         let stopping = kernel.stopping().clone();
         tokio::spawn(async move {
             stop_signal.await;
             tracing::info!("stopping");
+            tell_systemd(NotifyState::Stopping);
             stopping.cancel();
         });
         crate::daemon::serve(kernel, listener).await
     })?;
     runtime.shutdown_timeout(crate::time::SECOND);
     Ok(ExitCode::SUCCESS)
+}
+
+async fn reload_on(mut hangups: Signal, kernel: Kernel, path: Option<PathBuf>) {
+    while let Some(Some(())) = kernel.stopping().run_until_cancelled(hangups.recv()).await {
+        let status = match crate::ops::reload(&kernel, path.as_deref()).await {
+            Ok(()) => "the config was reloaded",
+            Err(error) => {
+                tracing::error!(error = format!("{error:#}"), "the config was not reloaded; the old one stays in force");
+                "the last reload failed; the old config is in force"
+            }
+        };
+        tell_systemd(NotifyState::Status(status));
+    }
+}
+
+/// Does nothing unless systemd started the daemon.
+fn tell_systemd(state: NotifyState) {
+    if let Err(error) = sd_notify::notify(&[state]) {
+        tracing::warn!(%error, "systemd could not be notified");
+    }
+}
+
+/// Each waiting caller holds a connection, and the usual soft limit is 1,024.
+fn raise_open_file_limit() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    // macOS reports no hard limit, yet refuses a soft one above this.
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum.or(Some(10_240)), maximum }) {
+        tracing::warn!(%error, "the limit on open files could not be raised");
+    }
 }
 
 /// With room for all the waiters that come back at once after a restart.

@@ -18,11 +18,13 @@ mod yaml;
 use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub use error::ConfigError;
 use jiff::tz::TimeZone;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use secrets::Secrets;
+pub use secrets::env_file;
 use serde::{Deserialize, Serialize};
 use signoff_channels::{Connection, Service};
 use yaml::Document;
@@ -41,6 +43,8 @@ pub struct Config {
     pub public_url: Option<String>,
     pub data_dir: PathBuf,
     pub database_url: Option<SecretString>,
+    /// How long a closed request keeps its payload; for ever when `None`.
+    pub retention: Option<Duration>,
     pub language: Language,
     pub timezone: TimeZone,
     pub tokens: Vec<Token>,
@@ -95,7 +99,7 @@ pub struct Llm {
 }
 
 /// One bot or one webhook.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Channel {
     pub name: String,
     pub kind: ChannelKind,
@@ -110,13 +114,16 @@ pub enum ChannelKind {
 impl Config {
     /// Reads the named file, or else `server.yaml` in the working folder, or else gives the defaults.
     pub fn load(path: Option<&Path>) -> Result<Self, ConfigError> {
-        // A broken link counts as a file, so that it is reported and not taken for no config.
-        let found = || DEFAULT_FILES.into_iter().map(Path::new).find(|path| path.symlink_metadata().is_ok());
-        let Some(path) = path.or_else(found) else { return Ok(Self::default()) };
+        let Some(path) = path.or_else(|| Self::default_file()) else { return Ok(Self::default()) };
         let folder = path.parent().unwrap_or(Path::new(""));
         let secrets = Secrets::with_file(&|name| std::env::var(name).ok(), &folder.join(".env"));
         let config = server::read(&Document::read(path)?, folder, &secrets)?;
         Ok(Self { path: Some(path.into()), ..config })
+    }
+
+    /// The config file in the working folder. A broken link counts, so that it is reported and not taken for none.
+    pub fn default_file<'a>() -> Option<&'a Path> {
+        DEFAULT_FILES.into_iter().map(Path::new).find(|path| path.symlink_metadata().is_ok())
     }
 
     /// Reads YAML text, with relative paths starting at `folder` and variables from `env` alone.
@@ -133,6 +140,7 @@ impl Default for Config {
             public_url: None,
             data_dir: "data".into(),
             database_url: None,
+            retention: None,
             language: Language::default(),
             timezone: TimeZone::system(),
             tokens: Vec::new(),
@@ -156,6 +164,29 @@ impl Language {
             Self::Ru => "ru",
             Self::En => "en",
         }
+    }
+}
+
+pub(crate) fn exposed(secret: &Option<SecretString>) -> Option<&str> {
+    secret.as_ref().map(ExposeSecret::expose_secret)
+}
+
+impl ChannelKind {
+    fn parts(&self) -> (Option<Service>, [Option<&str>; 4]) {
+        match self {
+            Self::Messenger { service, connection: Connection { token, api_url, proxy } } => {
+                (Some(*service), [api_url.as_deref(), Some(token.expose_secret()), None, exposed(proxy)])
+            }
+            Self::Webhook { url, token, secret, proxy } => {
+                (None, [Some(url), exposed(token), exposed(secret), exposed(proxy)])
+            }
+        }
+    }
+}
+
+impl PartialEq for ChannelKind {
+    fn eq(&self, other: &Self) -> bool {
+        self.parts() == other.parts()
     }
 }
 

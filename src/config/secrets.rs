@@ -22,7 +22,7 @@ impl<'a> Secrets<'a> {
     }
 
     pub fn with_file(environment: &'a dyn Fn(&str) -> Option<String>, path: &Path) -> Self {
-        if path.is_file() { Self { environment, file: read_file(path) } } else { Self::new(environment) }
+        Self { environment, file: env_file(path) }
     }
 
     /// The value of the variable that the field names, without the spaces around it.
@@ -67,7 +67,11 @@ impl<'a> Secrets<'a> {
     }
 }
 
-fn read_file(path: &Path) -> Result<HashMap<String, String>> {
+/// The variables in an `.env` file; none if there is no such file.
+pub fn env_file(path: &Path) -> Result<HashMap<String, String>> {
+    if !path.is_file() {
+        return Ok(HashMap::new());
+    }
     // Without a final line break, the parser refuses a last line that ends in a space.
     let text = text::read(path)? + "\n";
     dotenvy::from_read_iter(text.as_bytes()).collect::<dotenvy::Result<_>>().map_err(|fault| {

@@ -14,12 +14,14 @@ use super::yaml::Document;
 use super::{Config, Llm, doubts, notify, operating, tokens};
 use crate::approval::Policy;
 use crate::policy::Policies;
+use crate::time::DAY;
 
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
     "listen",
     "public_url",
     "data_dir",
     "database_url_env",
+    "retention_days",
     "language",
     "timezone",
     "tokens",
@@ -49,6 +51,7 @@ pub(super) fn read(document: &Document, folder: &Path, secrets: &Secrets) -> Res
         public_url: root.optional("public_url", Field::base_url)?,
         data_dir: folder.join(root.optional("data_dir", Field::word)?.map_or(default.data_dir, Into::into)),
         database_url: root.optional("database_url_env", |name| secrets.value(name))?,
+        retention: root.optional("retention_days", |days| days.integer(1, 36_500))?.map(|days| DAY * days),
         language: root.optional("language", Field::choice)?.unwrap_or(default.language),
         timezone: root.optional("timezone", timezone)?.unwrap_or(default.timezone),
         tokens: tokens::read(&root.section("tokens"), secrets)?,

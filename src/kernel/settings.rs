@@ -18,7 +18,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(super) fn cards(config: &Config) -> anyhow::Result<Cards> {
+    pub fn cards(config: &Config) -> anyhow::Result<Cards> {
         Ok(Cards::new(Look {
             language: config.language.code(),
             timezone: config.timezone.clone(),
