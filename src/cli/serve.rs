@@ -81,7 +81,10 @@ async fn reload_on(mut hangups: Signal, kernel: Kernel, path: Option<PathBuf>) {
         let status = match crate::ops::reload(&kernel, path.as_deref()).await {
             Ok(()) => "the config was reloaded",
             Err(error) => {
-                tracing::error!(error = format!("{error:#}"), "the config was not reloaded; the old one stays in force");
+                tracing::error!(
+                    error = format!("{error:#}"),
+                    "the config was not reloaded; the old one stays in force"
+                );
                 "the last reload failed; the old config is in force"
             }
         };

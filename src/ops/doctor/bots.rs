@@ -49,7 +49,9 @@ pub(super) fn health(config: &Config, bots: &[Probe], records: &Records) -> Vec<
         let error = known.and_then(|health| health.error.as_ref());
         let Some(Probe { connected, proxied, .. }) = bots.iter().find(|bot| bot.channel == name) else {
             return match (known, error) {
-                (_, Some(error)) => Check::fail(name, format_args!("the last post failed: {error}; check the receiver")),
+                (_, Some(error)) => {
+                    Check::fail(name, format_args!("the last post failed: {error}; check the receiver"))
+                }
                 (Some(_), None) => Check::ok(name, "the last post arrived"),
                 (None, _) => Check::warn(name, "nothing has been posted yet; `signoff ask` makes a request to post"),
             };

@@ -17,7 +17,8 @@ fn asking(config: &Config) -> impl Iterator<Item = (String, &str, &Policy)> {
     config.policies.tools().iter().flat_map(|tool| {
         let own = tool.required.then(|| (format!("policy of {}", tool.name), &*tool.name, &tool.policy));
         let rules = tool.rules.iter().filter(|rule| rule.required && matches!(rule.then, None | Some(Then::Ask)));
-        let rules = rules.map(|rule| (format!("policy of {} when `{}`", tool.name, rule.when), &*tool.name, &rule.policy));
+        let rules =
+            rules.map(|rule| (format!("policy of {} when `{}`", tool.name, rule.when), &*tool.name, &rule.policy));
         own.into_iter().chain(rules)
     })
 }
@@ -30,7 +31,8 @@ pub(super) fn members<'a>(config: &'a Config, directory: &'a Directory) -> impl 
 
 pub(super) fn roles_and_quorums(config: &Config, directory: &Directory) -> Vec<Check> {
     let of_policies = asking(config).flat_map(|(.., policy)| [&policy.role, &policy.escalate_to]);
-    let named = of_policies.chain([&config.operating.default_reviewer, &config.operating.delegation_reviewer]).flatten();
+    let named =
+        of_policies.chain([&config.operating.default_reviewer, &config.operating.delegation_reviewer]).flatten();
     let roles: BTreeSet<_> = named.chain(config.staff.posts.iter().flat_map(|post| &post.roles)).collect();
     let mut checks: Vec<_> = roles.into_iter().map(|name| role(name, directory)).collect();
 
@@ -40,11 +42,14 @@ pub(super) fn roles_and_quorums(config: &Config, directory: &Directory) -> Vec<C
         staff.operators.push(Operator { name: "admin".into(), admin: true, on_behalf: false, scope: Scope::default() });
     }
     let (world, defaults) = (World { now: Time::default(), directory, staff: &staff }, Policy::default());
-    let by_default = config.policies.required_tools().iter().map(|tool| (format!("policy of {tool}"), &**tool, &defaults));
+    let by_default =
+        config.policies.required_tools().iter().map(|tool| (format!("policy of {tool}"), &**tool, &defaults));
     let policies = asking(config).chain(by_default).chain([("policy of ask".into(), Call::ASK, &defaults)]);
     // Where the end user may decide, it depends on each call.
     let shortages = policies.filter(|(.., policy)| {
-        policy.role.is_some() || !policy.approvers.is_empty() || !matches!(policy.approver, Approver::EndUser | Approver::Any)
+        policy.role.is_some()
+            || !policy.approvers.is_empty()
+            || !matches!(policy.approver, Approver::EndUser | Approver::Any)
     });
     let mut shortages: Vec<_> = shortages
         .filter_map(|(subject, tool, policy)| {
@@ -62,9 +67,11 @@ pub(super) fn roles_and_quorums(config: &Config, directory: &Directory) -> Vec<C
 fn role(name: &Name, directory: &Directory) -> Check {
     let subject = format!("role {name}");
     match directory.roles.get(name) {
-        None => Check::fail(subject, "does not exist; create it with `signoff roles`"),
-        Some(role) if !role.enabled => Check::fail(subject, "is disabled; enable it with `signoff roles`"),
-        Some(role) if role.members.is_empty() => Check::fail(subject, "has no members; add some with `signoff roles`"),
+        None => Check::fail(subject, "does not exist; create it with `signoff roles set NAME MEMBER…`"),
+        Some(role) if !role.enabled => Check::fail(subject, "is disabled; run `signoff roles set NAME --enabled true`"),
+        Some(role) if role.members.is_empty() => {
+            Check::fail(subject, "has no members; run `signoff roles add NAME MEMBER`")
+        }
         Some(role) => Check::ok(subject, format_args!("members: {}", role.members.len())),
     }
 }

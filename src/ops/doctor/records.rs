@@ -31,7 +31,9 @@ impl Records {
         let records = kernel::backend(config, false).and_then(|backend| Self::of(&mut Db::connect(&*backend)?, config));
         checks.push(match &records {
             Ok(_) => Check::ok("store", "readable"),
-            Err(error) => Check::fail("store", format_args!("{error}; run doctor as the daemon's user, after its first start")),
+            Err(error) => {
+                Check::fail("store", format_args!("{error}; run doctor as the daemon's user, after its first start"))
+            }
         });
         records.unwrap_or_default()
     }

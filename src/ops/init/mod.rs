@@ -117,7 +117,12 @@ pub async fn run(options: Options) -> anyhow::Result<bool> {
     Ok(is_proven)
 }
 
-fn connection(options: &Options, service: Service, known: &mut Variables, prompt: &Prompt) -> anyhow::Result<Connection> {
+fn connection(
+    options: &Options,
+    service: Service,
+    known: &mut Variables,
+    prompt: &Prompt,
+) -> anyhow::Result<Connection> {
     let name = files::token_variable(service);
     let token = match known.take(&name) {
         Some(token) => {

@@ -21,7 +21,8 @@ pub(super) struct Chat {
 impl Chat {
     pub fn named(service: Service, typed: &str) -> anyhow::Result<Self> {
         let id = service.canonical_id(typed.trim().trim_start_matches(&format!("{}:", service.prefix())));
-        let id = id.with_context(|| format!("--chat is not a {} id; leave it out to pair by a code", service.name()))?;
+        let id =
+            id.with_context(|| format!("--chat is not a {} id; leave it out to pair by a code", service.name()))?;
         Ok(Self { id: Identity::in_messenger(service, &id), thread: None, only_member: None })
     }
 }
@@ -43,7 +44,8 @@ pub(super) async fn pair(
     println!("For cards in a group, add the bot to it and write there: {in_group}\n");
 
     let heard = tokio::time::timeout(patience, listen(messenger, &code)).await;
-    let Incoming { place, sender, .. } = heard.ok().context("the code did not arrive in time; nothing was written")??;
+    let Incoming { place, sender, .. } =
+        heard.ok().context("the code did not arrive in time; nothing was written")??;
     let (id, sender) = (Identity::in_messenger(service, &place.chat), Identity::in_messenger(service, &sender.id));
     match place.kind {
         ChatKind::Private => println!("Paired with {sender}."),

@@ -114,8 +114,9 @@ impl Figures {
         gauge("signoff_delivery_lag_seconds", "How far the channel is behind its requests.", &|own| {
             Some(self.age(own.outbox.behind_since))
         })?;
-        let failures = self.channels.iter().map(|own| (labels(own), ConstCounter::new(own.failures.unsigned_abs())));
-        family(out, "signoff_delivery_failures", "Cards and webhook events that were given up.", failures)
+        gauge("signoff_delivery_failed", "Cards and webhook events that were given up.", &|own| {
+            Some(own.failures as f64)
+        })
     }
 }
 
