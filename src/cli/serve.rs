@@ -11,6 +11,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
 use super::ConfigArg;
+use crate::delivery::Outlet;
 use crate::kernel::Kernel;
 use crate::time::Clock;
 
@@ -46,7 +47,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if config.path.is_none() {
         tracing::info!("there is no server.yaml in this folder, so every tool is gated");
     }
-    crate::ops::vet(&config)?;
+    // Before systemd is told that the daemon is ready.
+    Outlet::open_all(&config.channels)?;
     raise_open_file_limit();
     let address = args.listen.unwrap_or(config.listen);
     let runtime = tokio::runtime::Runtime::new()?;

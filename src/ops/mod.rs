@@ -24,7 +24,9 @@ pub fn router(kernel: Kernel) -> Router {
 
 /// Finds the faults of a config that show only when its templates and channels are built. Makes no call.
 pub fn vet(config: &Config) -> anyhow::Result<()> {
-    Settings::cards(config)?;
+    if let Some(fault) = Settings::cards(config)?.fault() {
+        anyhow::bail!("templates_dir: {fault}");
+    }
     Outlet::open_all(&config.channels).map(drop)
 }
 
