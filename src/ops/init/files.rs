@@ -60,7 +60,8 @@ impl Variables {
         for name in &self.added {
             let value = &self.values[name];
             let is_plain = value.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:/@".contains(c));
-            let value = if is_plain { value.clone() } else { format!("'{}'", value.replace('\'', r"'\''")) };
+            let escaped = value.replace('\\', r"\\").replace('"', r#"\""#).replace('$', r"\$");
+            let value = if is_plain { escaped } else { format!(r#""{escaped}""#) };
             text += &format!("{name}={value}\n");
         }
         let mut file = File::options().create(true).append(true).mode(0o600).open(&self.path)?;
