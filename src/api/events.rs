@@ -27,6 +27,7 @@ pub async fn stream(
     Authenticated(caller): Authenticated,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, Problem> {
+    let ended = end(kernel.clone(), &caller);
     let head = kernel.read(|db| db.head()).await?.seq;
     let after = match headers.get("last-event-id").filter(|id| !id.is_empty()) {
         None => head,
@@ -37,7 +38,6 @@ pub async fn stream(
     };
     // The opening id lets a client that has seen no event yet resume from where it began.
     let opening = stream::iter([Event::default().id(after.to_string()).comment("connected")]);
-    let ended = end(kernel.clone(), &caller);
     let events = opening.chain(follow(kernel, caller, after)).take_until(ended).map(Ok::<_, Infallible>);
     Ok(([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())))
 }
