@@ -12,7 +12,7 @@ const SETTING: &str = "tally";
 /// Events per query, so that memory stays level however far behind the totals are.
 const STRETCH: i64 = 20_000;
 /// In seconds. The stored counts are by position, so other bounds need another setting's name.
-pub(super) const BOUNDS: [f64; 11] = [5., 15., 30., 60., 120., 300., 600., 1800., 3600., 86400., f64::MAX];
+pub(super) const BOUNDS: [f64; 10] = [5., 15., 30., 60., 120., 300., 600., 1800., 3600., 86400.];
 
 /// Every way to end. They are shown from zero, since Prometheus sees no increase in a series' first sample.
 const ENDINGS: [(Status, &[Reason]); 4] = [
@@ -28,8 +28,8 @@ pub(super) struct Tally {
     seq: i64,
     /// By status, and then by reason.
     pub outcomes: BTreeMap<String, BTreeMap<String, u64>>,
-    /// People's decisions, by the first of [`BOUNDS`] that they came within.
-    pub waits: [u64; BOUNDS.len()],
+    /// People's decisions, by the first of [`BOUNDS`] that they came within; the last came later.
+    pub waits: [u64; BOUNDS.len() + 1],
     pub waited_secs: f64,
 }
 

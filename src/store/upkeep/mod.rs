@@ -58,6 +58,9 @@ impl Tx<'_> {
         let bare = serde_json::to_string(&approval.request.without_payload())?;
         let is_intact = log.first().is_some_and(|opened| opened.seal == Some(request_seal + &seal(&bare)))
             && log.last().is_some_and(|latest| latest.seal.as_ref() == Some(&state_seal));
+        if !is_intact {
+            tracing::warn!(number, "a request differs from its seal and keeps its payload; run `signoff audit verify`");
+        }
         if !is_intact || self.deliveries_of(number)?.iter().any(|row| row.shown < row.wanted) {
             return Ok(false);
         }

@@ -46,8 +46,8 @@ async fn outcomes_are_counted_once_across_checkpoints_and_restarts() {
         r#"signoff_outcomes_total{status="denied",reason="human"} 1"#,
         r#"signoff_outcomes_total{status="denied",reason="no_approver"} 0"#,
         r#"signoff_outcomes_total{status="expired",reason="timeout"} 1"#,
-        r#"signoff_decision_seconds_bucket{le="5.0"} 0"#,
-        r#"signoff_decision_seconds_bucket{le="15.0"} 1"#,
+        r#"signoff_decision_seconds_bucket{le="5"} 0"#,
+        r#"signoff_decision_seconds_bucket{le="15"} 1"#,
         r#"signoff_decision_seconds_bucket{le="+Inf"} 2"#,
         "signoff_decision_seconds_sum 90",
     ];
