@@ -85,7 +85,7 @@ fn webhook_line((id, request): (usize, &Received)) -> Value {
         "ApprovalRequest" => text("title").to_owned(),
         _ => format!("{} {}", text("status"), text("comment")),
     };
-    json!({"id": id, "summary": format!("{}: {news}", text("type")), "body": request.body})
+    json!({"id": id, "type": text("type"), "summary": format!("{}: {news}", text("type")), "body": request.body})
 }
 
 #[derive(Deserialize)]

@@ -4,7 +4,7 @@
  * @typedef {{id: number, from_bot: boolean, text: string, buttons: string[]}} Message
  * @typedef {{service: string, messages: Message[], toasts: string[]}} Phone
  * @typedef {{story: string, order: number, code: string, status: string | null, log: [string, string][]}} Scene
- * @typedef {{id: number, summary: string, body: string}} Hook
+ * @typedef {{id: number, type: string, summary: string, body: string}} Hook
  * @typedef {{scene: Scene | null, phones: Phone[], webhooks: Hook[]}} State
  * @typedef {Record<string, string>} Phrases
  */
@@ -70,10 +70,14 @@ function guide(status, text) {
   if (line.textContent !== text) line.textContent = text;
 }
 
-/** @param {Scene} scene */
-function drawScene({ story, order, code, status, log }) {
+/**
+ * @param {Scene} scene
+ * @param {boolean} hasVote
+ */
+function drawScene({ story, order, code, status, log }, hasVote) {
   const [script, ending] = [stories[story], status ?? "failed"];
-  guide(ending, ending === "pending" ? script.hint.replace("{code}", code) : page.guide[ending]);
+  const hint = (hasVote && script.halfway) || script.hint.replace("{code}", code);
+  guide(ending, ending === "pending" ? hint : page.guide[ending]);
   for (const button of document.querySelectorAll("[data-story]")) {
     button.setAttribute("aria-pressed", String(button.getAttribute("data-story") === story));
   }
@@ -124,7 +128,7 @@ async function watch() {
   try {
     /** @type {State} */
     const { scene, phones, webhooks } = await (await fetch("/demo/state")).json();
-    if (scene) drawScene(scene);
+    if (scene) drawScene(scene, webhooks.at(-1)?.type === "ApprovalVote");
     else guide("idle", page.guide.idle);
     phones.forEach(drawPhone);
     if (sync(find("#webhook-log"), webhooks, drawHook)) scrollToEnd(find("#webhook-log"));

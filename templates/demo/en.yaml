@@ -26,6 +26,7 @@ stories:
     note: Needs 2 of 3 people
     customer: We are returning all ten laptops.
     hint: A sum this large needs two people from finance. Approve on two phones.
+    halfway: One has approved, and the agent is still paused. Approve on another phone.
     approved: Done! 250,000 ₽ is on its way back to you.
   denial:
     label: A tricked agent
@@ -48,7 +49,7 @@ stories:
 
 page:
   title: signoff demo
-  headline: The agent stops until a person says yes.
+  headline: An AI agent stops until a person says yes.
   simulated: The messengers are simulated and the agent is scripted. The daemon and its adapters are the real ones.
   inbox: Open the inbox
   stories: Stories

@@ -57,7 +57,7 @@ test("two of three are needed for a large refund", async ({ page }) => {
   await press(page.locator("#vk"), "Approve");
   await expect(page.locator("#webhook-log")).toContainText("ApprovalVote: Boris, 1/2");
   await expect(page.locator("#telegram .chat")).toContainText("1 of 2");
-  await expect(page.locator("#guide")).toHaveAttribute("data-status", "pending");
+  await expect(page.locator("#guide")).toContainText("the agent is still paused");
   await press(page.locator("#yandex"), "Approve");
   await expectEnding(page, "approved");
 });
