@@ -166,6 +166,17 @@ async fn it_outlives_a_restart_but_not_its_frontend_token() {
 }
 
 #[tokio::test]
+async fn its_stream_ends_when_a_reload_replaces_its_frontend_token() {
+    let mut daemon = with_own_tokens().spawn().await;
+    let widget = widget(&daemon).await;
+    let events = follow(&widget).await;
+    daemon.configure(|yaml| *yaml = yaml.replace("SHOP", "NEW"));
+    daemon.send_signal("HUP").await;
+    events.text().await.expect("the stream ends");
+    widget.get("/v1/events").await.expect_problem(401, "unauthorized");
+}
+
+#[tokio::test]
 async fn only_listed_sites_may_call_and_only_as_the_widget() {
     let (daemon, _) = start().await;
     let (widget, root) = (widget(&daemon).await, daemon.api("root"));
