@@ -72,3 +72,13 @@ async fn each_token_follows_only_what_it_may_see() {
         assert_eq!(id(&Events::open(&daemon.api(token), Some("0")).await.next().await.1), id(&visible), "{token}");
     }
 }
+
+#[tokio::test]
+async fn a_stream_ends_when_a_reload_takes_its_token_away() {
+    let tokens = "tokens: [{ name: anna, role: operator, token_env: OLD }]";
+    let mut daemon = Setup::new(tokens).variable("OLD", "anna-secret").variable("NEW", "another-secret").spawn().await;
+    let mut events = Events::open(&daemon.api("anna"), None).await;
+    daemon.configure(|yaml| *yaml = yaml.replace("OLD", "NEW"));
+    daemon.send_signal("HUP").await;
+    assert_eq!(tokio::time::timeout(PATIENCE, events.read()).await, Ok(None));
+}
