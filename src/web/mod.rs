@@ -1,15 +1,15 @@
 //! The inbox and the widget.
 
-mod pass;
-mod widget;
+mod inbox;
+pub(crate) mod widget;
 
 use axum::Router;
 
-pub use pass::sign_in_link;
+pub use inbox::sign_in_link;
 
 use crate::kernel::Kernel;
 
 /// Puts the pages beside the API.
-pub fn mount(router: Router, kernel: Kernel) -> Router {
-    widget::mount(router, kernel)
+pub fn mount(api: Router, kernel: Kernel) -> Router {
+    widget::mount(api.merge(inbox::router(kernel.clone())), kernel)
 }

@@ -1,5 +1,7 @@
 //! What the inbox reads, and who is signed in to it.
 
+mod lists;
 mod passes;
 
+pub use lists::{Closed, Queued};
 pub use passes::PassKind;

@@ -23,6 +23,11 @@ impl Db {
         let sql = "SELECT holder FROM passes WHERE hash = $1 AND kind = $2 AND expires_at > $3";
         self.one(sql, params![&seal(secret), <&str>::from(kind), now], |row| row.json(0))
     }
+
+    pub fn pass_holders<T: DeserializeOwned>(&mut self, kind: PassKind, now: Time) -> Result<Vec<T>> {
+        let sql = "SELECT holder FROM passes WHERE kind = $1 AND expires_at > $2";
+        self.all(sql, params![<&str>::from(kind), now], |row| row.json(0))
+    }
 }
 
 impl Tx<'_> {
