@@ -3,7 +3,7 @@ import { test as base, expect } from "@playwright/test";
 
 import { startDaemon } from "./daemon.js";
 
-const CONFIG = "timezone: UTC\napproval: { defaults: { allow_for_secs: 600, timeout_secs: 590 } }";
+const CONFIG = "timezone: UTC\ntools: [{ name: '*', approval: { allow_for_secs: 600, timeout_secs: 590 } }]";
 
 const test = base.extend({
   daemon: async ({}, use) => {
@@ -83,7 +83,7 @@ test("no row moves under the pointer", async ({ page, daemon }) => {
 });
 
 test("an open request follows others' votes and keeps a half-typed comment", async ({ page, daemon }) => {
-  await daemon.api("root", "POST", "/v1/roles", { name: "finance", quorum: 2, members: ["op:anna", "op:boris"] });
+  await daemon.api("root", "POST", "/v1/approvals/roles", { name: "finance", quorum: 2, members: ["op:anna", "op:boris"] });
   const approval = await daemon.ask({ tool: "pay", required_role: "finance" });
   const path = `/v1/approvals/${approval.request_id}`;
   await signIn(page, daemon, "anna", `/${approval.request_id}`);
@@ -160,7 +160,7 @@ for (const look of LOOKS) {
       const call = { tool: "send_mail", session_id: "s1", details: { to: "x".repeat(300) }, severity: "high" };
       const [given, open] = [await daemon.ask(call), await daemon.ask(call)];
       await daemon.api("anna", "POST", `/v1/approvals/${given.request_id}`, { approved: true, scope: "timed_grant" });
-      await daemon.api("root", "POST", "/v1/roles", { name: "finance", members: ["tg:1"] });
+      await daemon.api("root", "POST", "/v1/approvals/roles", { name: "finance", members: ["tg:1"] });
       await daemon.api("root", "POST", "/v1/people", { name: "Anna Petrova", accounts: ["tg:1", "op:anna"] });
 
       const check = async (path) => {

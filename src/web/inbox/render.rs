@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use jiff::tz::TimeZone;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Kwargs;
-use minijinja::{Environment, Error, ErrorKind, State, Value, escape_formatter};
+use minijinja::{Environment, Error, ErrorKind, State, UndefinedBehavior, Value, escape_formatter};
 
 use crate::config::Language;
 use crate::payload::visible;
@@ -33,6 +33,7 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     syntax.trim_blocks(true).lstrip_blocks(true);
     let mut environment = Environment::new();
     environment.set_syntax(syntax.build().expect("the delimiters are the default ones"));
+    environment.set_undefined_behavior(UndefinedBehavior::Chainable);
     environment.set_loader(|name| Ok(FILES.iter().find(|(known, _)| *known == name).map(|(_, source)| *source)));
     // Hidden characters become escapes everywhere. A form's field, which must come back unchanged, opts out with `|e`.
     environment.set_formatter(|out, state, value| match value.as_str() {

@@ -28,9 +28,9 @@ async fn the_whole_payload_shows_exactly_with_hidden_characters_as_escapes() {
 
 #[tokio::test]
 async fn only_a_member_is_offered_approve_and_the_quorum_counts_up() {
-    let (daemon, _) = start("approval: { defaults: { role: finance } }").await;
+    let (daemon, _) = start("tools: [{ name: '*', approval: { role: finance } }]").await;
     let role = json!({"name": "finance", "quorum": 2, "members": ["op:anna", "op:boris"]});
-    assert!(daemon.api("root").post("/v1/roles", role).await.status < 300);
+    assert!(daemon.api("root").post("/v1/approvals/roles", role).await.status < 300);
     let approval = daemon.api("agent").ask(json!({"tool": "pay"})).await;
     let page = format!("/{}", id(&approval));
 
@@ -63,7 +63,7 @@ async fn a_late_vote_is_told_what_really_happened() {
 
 #[tokio::test]
 async fn a_timed_grant_is_given_listed_and_revoked() {
-    let (daemon, _) = start("approval: { defaults: { allow_for_secs: 5400 } }").await;
+    let (daemon, _) = start("tools: [{ name: '*', approval: { allow_for_secs: 5400 } }]").await;
     let agent = daemon.api("agent");
     let call = |n: u32| json!({"tool": "mail", "session_id": "s1", "details": {"n": n}});
     let (first, anna) = (agent.ask(call(1)).await, Visitor::signed_in(&daemon, "anna").await);

@@ -20,7 +20,7 @@ async fn an_admin_edits_roles_and_people_and_an_operator_cannot() {
     edit("save_role", "finance", &[("quorum", "0")]).await.expect(422);
     edit("save_role", "finance", &[("quorum", "2"), ("enabled", "1")]).await.expect(303);
     let role = json!({"name": "finance", "quorum": 2, "members": ["op:anna", "tg:1"], "enabled": true});
-    assert_eq!(api.get("/v1/roles").await.json["roles"], json!([role]));
+    assert_eq!(api.get("/v1/approvals/roles").await.json["roles"], json!([role]));
 
     edit("add_person", "Анна <b>", &[("accounts", "tg:1")]).await.expect(303);
     edit("add_person", "Анна <b>", &[("accounts", "tg:7")]).await.expect(422);
@@ -36,7 +36,7 @@ async fn an_admin_edits_roles_and_people_and_an_operator_cannot() {
     }
     edit("delete_role", "finance", &[]).await.expect(303);
     assert_eq!(api.get("/v1/people").await.json["people"], json!([]));
-    assert_eq!(api.get("/v1/roles").await.json["roles"], json!([]));
+    assert_eq!(api.get("/v1/approvals/roles").await.json["roles"], json!([]));
 }
 
 #[tokio::test]

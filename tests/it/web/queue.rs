@@ -58,7 +58,7 @@ async fn bulk_deny_takes_every_page_and_leaves_later_and_other_requests() {
 
 #[tokio::test]
 async fn a_scope_holds_on_every_page() {
-    let (daemon, _) = start("approval: { defaults: { allow_for_secs: 600 } }").await;
+    let (daemon, _) = start("tools: [{ name: '*', approval: { allow_for_secs: 600 } }]").await;
     let (agent, root) = (daemon.api("agent"), daemon.api("root"));
     let call = |tool, template| json!({"tool": tool, "template": template, "session_id": "s"});
     let (own, hidden) = (agent.ask(call("refund", "support")).await, agent.ask(call("payroll", "hr")).await);
