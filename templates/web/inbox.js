@@ -21,13 +21,20 @@ const all = (parent, selector) => /** @type {HTMLElement[]} */ ([...parent.query
 /** @param {ParentNode} parent */
 const ticks = (parent) => /** @type {HTMLInputElement[]} */ (all(parent, ".row:not(.gone) .tick input"));
 
+/**
+ * A form's `id` property is its field of that name, if it has one.
+ * @param {Element} part
+ */
+const idOf = (part) => part.getAttribute("id") ?? "";
+
 /** @param {number} secs */
 function remaining(secs) {
   /** @type {(count: number, unit: string) => string} */
   const of = (count, unit) => Math.floor(count).toLocaleString(language, { style: "unit", unit });
   if (secs >= 86_400) return `${of(secs / 86_400, "day")} ${of((secs % 86_400) / 3600, "hour")}`;
   if (secs >= 3600) return `${of(secs / 3600, "hour")} ${of((secs % 3600) / 60, "minute")}`;
-  return secs >= 600 ? of(secs / 60, "minute") : `${Math.floor(secs / 60)}:${String(secs % 60).padStart(2, "0")}`;
+  if (secs >= 600) return of(secs / 60, "minute");
+  return secs >= 60 ? `${of(secs / 60, "minute")} ${of(secs % 60, "second")}` : of(secs, "second");
 }
 
 function countDown() {
@@ -39,7 +46,7 @@ function countDown() {
 }
 
 /** What the server last drew in each live part, before the script touched it. */
-const drawn = new Map(all(document, "[data-live]").map((part) => [part.id, version(part)]));
+const drawn = new Map(all(document, "[data-live]").map((part) => [idOf(part), version(part)]));
 
 /** @param {HTMLElement} part */
 function version(part) {
@@ -80,7 +87,7 @@ function updateInPlace(list, fresh) {
  */
 function redraw(part, fresh) {
   const ticked = new Set(ticks(part).filter((box) => box.checked).map((box) => box.value));
-  for (const inner of [fresh, ...all(fresh, "[data-live]")]) drawn.set(inner.id, version(inner));
+  for (const inner of [fresh, ...all(fresh, "[data-live]")]) drawn.set(idOf(inner), version(inner));
   if (fresh.dataset.key) part.dataset.key = fresh.dataset.key;
   part.replaceChildren(...fresh.cloneNode(true).childNodes);
   for (const box of ticks(part)) box.checked = ticked.has(box.value);
@@ -91,11 +98,11 @@ let latest;
 
 function applyLatest(evenInUse = false) {
   for (const fresh of latest ? all(latest, "[data-live]") : []) {
-    const part = document.getElementById(fresh.id);
-    if (!part || drawn.get(fresh.id) === version(fresh)) continue;
+    const part = document.getElementById(idOf(fresh));
+    if (!part || drawn.get(idOf(fresh)) === version(fresh)) continue;
     if ("list" in part.dataset && !evenInUse && isInUse(part)) {
       updateInPlace(part, fresh);
-      drawn.delete(fresh.id);
+      drawn.delete(idOf(fresh));
     } else {
       redraw(part, fresh);
     }

@@ -48,7 +48,7 @@ test("a request arrives live, counts down and is approved", async ({ page, daemo
   await signIn(page, daemon, "anna");
   const approval = await daemon.ask({ tool: "refund", action: "Refund order 7" });
   await expect(page).toHaveTitle(/^\(1\) Queue/);
-  await expect(page.locator(".countdown")).toHaveText(/^\d:\d\d$/);
+  await expect(page.locator(".countdown")).toHaveText(/^\d min \d+ sec$/);
   await page.getByRole("link", { name: "Refund order 7" }).click();
   await button(page, "Approve").click();
   await expect(page.locator("#status")).toContainText("Approved");
