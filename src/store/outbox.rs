@@ -14,6 +14,8 @@ const SELECT: &str =
 
 /// Times stay below this, so a severity put above them sorts first.
 const SEVERITY_STEP: i64 = 1 << 50;
+/// Among replies, cards and alerts wait for the answers to people who have just written.
+const AFTER_ANSWERS: i64 = 1;
 
 /// One recipient of one channel. Its deliveries go out one at a time.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -253,8 +255,7 @@ impl Tx<'_> {
                 (reminder + Severity::High as i64 - request.terms.severity as i64) * SEVERITY_STEP
                     + request.expires_at().0
             }
-            // News of a request waits for the answers to people who have just written.
-            Some(_) if matches!(new.content, Content::Note { reply_to: None, .. }) => 1,
+            Some(_) if matches!(new.content, Content::Note { reply_to: None, .. }) => AFTER_ANSWERS,
             _ => 0,
         };
         let closed_at = new.approval.and_then(Approval::closed_at);
@@ -329,7 +330,11 @@ impl Tx<'_> {
                 payload_text(row.payload),
                 row.sent_at,
                 row.closed_at,
-                if row.queue == Queue::Cards || row.is_note() { row.urgency } else { 0 },
+                match row.queue {
+                    Queue::Cards => row.urgency,
+                    Queue::Replies => row.urgency.min(AFTER_ANSWERS),
+                    Queue::Edits | Queue::Summary => 0,
+                },
             ],
         )
     }
