@@ -74,7 +74,7 @@ impl Http {
                 (builder.proxy(Proxy::all(proxy.clone()).map_err(|_| bad_proxy())?), proxy.scheme() == "https")
             }
             None if is_loopback(&url) => (builder.no_proxy(), false),
-            None => (builder, true),
+            None => (builder, environment_names_a_tls_proxy()),
         };
         let roots = if url.scheme() == "https" || proxy_may_use_tls {
             Arc::clone(&SYSTEM_ROOTS)
@@ -201,6 +201,12 @@ pub(crate) fn checked_token(token: &SecretString) -> Result<&str, Error> {
 
 fn parse_url(url: &str, schemes: &[&str]) -> Option<Url> {
     Url::parse(url).ok().filter(|url| schemes.contains(&url.scheme()) && url.has_host())
+}
+
+/// Among the variables that apply to a plain `http://` address.
+fn environment_names_a_tls_proxy() -> bool {
+    let mut proxies = ["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"].into_iter().flat_map(std::env::var);
+    proxies.any(|proxy| parse_url(&proxy, &["https"]).is_some())
 }
 
 fn is_loopback(url: &Url) -> bool {
