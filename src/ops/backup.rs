@@ -1,11 +1,12 @@
 //! Copying an SQLite database out, and putting a copy back so that nothing in it can be spent again.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::approval::{Event, Reason};
 use crate::config::Config;
@@ -54,7 +55,7 @@ pub async fn restore(config: Config, file: &Path, replace: bool) -> anyhow::Resu
     let is_taken = database.metadata()?.len() > 0;
     ensure!(replace || !is_taken, "{} exists; add --replace to set it aside", database.display());
 
-    let stage = tempfile::Builder::new().prefix("restoring-").tempdir_in(&folder)?;
+    let stage = private_folder(&folder, "restoring-")?;
     stage_backup(file, stage.path()).with_context(|| format!("cannot restore {}", file.display()))?;
     let (kernel, mut restored) = disarm(Config { data_dir: stage.path().into(), ..config }).await?;
     let ready = NamedTempFile::new_in(&folder)?;
@@ -134,9 +135,13 @@ fn database_files(folder: &Path) -> impl Iterator<Item = String> {
 
 fn set_aside(folder: &Path) -> anyhow::Result<PathBuf> {
     let prefix = format!("replaced-{}-", jiff::Timestamp::now().strftime("%Y%m%d"));
-    let aside = tempfile::Builder::new().prefix(&prefix).tempdir_in(folder)?.keep();
+    let aside = private_folder(folder, &prefix)?.keep();
     database_files(folder).try_for_each(|name| fs::rename(folder.join(&name), aside.join(&name)))?;
     Ok(aside)
+}
+
+fn private_folder(inside: &Path, prefix: &str) -> std::io::Result<TempDir> {
+    tempfile::Builder::new().prefix(prefix).permissions(Permissions::from_mode(0o700)).tempdir_in(inside)
 }
 
 fn put_in_place(copy: NamedTempFile, file: &Path) -> anyhow::Result<()> {

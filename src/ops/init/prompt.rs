@@ -1,9 +1,9 @@
 //! Questions on the terminal.
 
-use std::io::{Write, stdin, stdout};
+use std::io::{Read, Write, stdin, stdout};
 
-use anyhow::{Context, bail};
-use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, tcgetattr, tcsetattr};
+use anyhow::Context;
+use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr};
 
 /// What Ctrl-C types while signals are off.
 const INTERRUPT: u8 = 3;
@@ -18,8 +18,7 @@ impl Prompt {
         if self.unattended {
             return Ok(None);
         }
-        print!("{question} ");
-        stdout().flush()?;
+        show(question)?;
         let mut answer = String::new();
         Ok((stdin().read_line(&mut answer)? > 0).then(|| answer.trim().to_owned()))
     }
@@ -50,19 +49,29 @@ impl Prompt {
 
     /// What is typed does not show.
     pub fn secret(&self, question: &str, variable: &str) -> anyhow::Result<String> {
-        let terminal = tcgetattr(stdin()).ok().filter(|_| !self.unattended);
-        if let Some(mut hidden) = terminal.clone() {
-            // Ctrl-C ends the input and not the process, which would leave the terminal without its echo.
-            hidden.local_modes -= LocalModes::ECHO | LocalModes::ISIG;
-            hidden.local_modes |= LocalModes::ECHONL;
-            hidden.special_codes[SpecialCodeIndex::VEOF] = INTERRUPT;
-            tcsetattr(stdin(), OptionalActions::Now, &hidden)?;
-        }
-        let answer = self.line(question);
-        terminal.map_or(Ok(()), |shown| tcsetattr(stdin(), OptionalActions::Now, &shown))?;
-        match answer? {
-            Some(secret) if !secret.is_empty() => Ok(secret),
-            _ => bail!("there is no token; type it when asked, or set {variable}"),
-        }
+        let answer = match tcgetattr(stdin()) {
+            Ok(terminal) if !self.unattended => hidden_line(question, &terminal)?,
+            _ => self.line(question)?,
+        };
+        let secret = answer.filter(|secret| !secret.is_empty());
+        secret.with_context(|| format!("there is no token; type it when asked, or set {variable}"))
     }
+}
+
+/// `None` if Ctrl-C cut the line short.
+fn hidden_line(question: &str, terminal: &Termios) -> anyhow::Result<Option<String>> {
+    let (mut hidden, mut typed) = (terminal.clone(), [0; 4096]);
+    // Ctrl-C ends the input and not the process, which would leave the terminal without its echo.
+    hidden.local_modes -= LocalModes::ECHO | LocalModes::ISIG;
+    hidden.special_codes[SpecialCodeIndex::VEOF] = INTERRUPT;
+    tcsetattr(stdin(), OptionalActions::Now, &hidden)?;
+    let length = show(question).and_then(|()| stdin().read(&mut typed));
+    tcsetattr(stdin(), OptionalActions::Now, terminal)?;
+    println!();
+    Ok(String::from_utf8_lossy(&typed[..length?]).strip_suffix('\n').map(|line| line.trim().to_owned()))
+}
+
+fn show(question: &str) -> std::io::Result<()> {
+    print!("{question} ");
+    stdout().flush()
 }
