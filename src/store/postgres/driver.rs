@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::pin::{Pin, pin};
+use std::time::{Duration, Instant};
 
 use futures_util::future::{MaybeDone, maybe_done};
 use futures_util::{FutureExt, TryStreamExt};
@@ -20,8 +21,8 @@ use crate::store::driver::{Driver, Error, Param, Result, Row, params};
 use crate::time::Time;
 
 const MOST_PREPARED: usize = 256;
-/// Transactions between fresh plans. One made for a small table would otherwise last until the next `ANALYZE`.
-const PLAN_LIFE: u64 = 512;
+/// A plan that was made for a small table would otherwise last until the next `ANALYZE`.
+const PLAN_LIFE: Duration = Duration::from_secs(5);
 const MOST_DEFERRED: usize = 128;
 const MOST_REMEMBERED: usize = 16;
 const MOST_REMEMBERED_ROWS: usize = 16;
@@ -54,8 +55,7 @@ pub(super) struct PostgresDriver {
     state: State,
     /// The last call failed because the connection had ended.
     lost: bool,
-    transactions: u64,
-    prepared: HashMap<String, Statement>,
+    prepared: HashMap<String, (Statement, Instant)>,
     deferred: Vec<(Statement, Vec<Value>)>,
     /// This transaction's latest queries, with their answers.
     remembered: VecDeque<(String, Vec<Value>, Vec<tokio_postgres::Row>)>,
@@ -71,7 +71,6 @@ impl PostgresDriver {
             runtime,
             state: State::Reading,
             lost: false,
-            transactions: 0,
             prepared: HashMap::new(),
             deferred: Vec::new(),
             remembered: VecDeque::new(),
@@ -94,7 +93,7 @@ impl PostgresDriver {
         if self.state == State::Spoiled {
             return Err(Error("PostgreSQL: an earlier write of this transaction failed".into()));
         }
-        if let Some(statement) = self.prepared.get(sql) {
+        if let Some((statement, _)) = self.prepared.get(sql).filter(|(_, made)| made.elapsed() < PLAN_LIFE) {
             return Ok(statement.clone());
         }
         if self.prepared.len() == MOST_PREPARED {
@@ -105,7 +104,7 @@ impl PostgresDriver {
             self.session.client.prepare_typed(sql, &types).await.inspect_err(|error| self.lost = is_loss(error))
         };
         let statement = self.runtime.block_on(within(PATIENCE, preparing))?;
-        self.prepared.insert(sql.to_owned(), statement.clone());
+        self.prepared.insert(sql.to_owned(), (statement.clone(), Instant::now()));
         Ok(statement)
     }
 
@@ -204,10 +203,6 @@ impl Driver for PostgresDriver {
     fn begin_write(&mut self) -> Result<Option<Time>> {
         // Without a generic plan, a query with a `LIMIT $1` would be planned anew each time.
         let lock = format!("SELECT {WRITE_LOCK}, set_config('plan_cache_mode', 'force_generic_plan', true)");
-        self.transactions += 1;
-        if self.transactions.is_multiple_of(PLAN_LIFE) {
-            self.prepared.clear();
-        }
         self.reconnecting(|driver| {
             driver.state = State::Writing;
             driver.defer("BEGIN", &[])?;
