@@ -75,12 +75,10 @@ async fn time_is_the_database_s() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_nul_in_a_search_finds_nothing() {
-    let daemon = Setup::new("").on_postgres(&fresh_schema().await).spawn().await;
-    daemon.api("agent").ask(r#"{"tool": "refund", "details": {"note": "a\u0000b"}}"#).await;
-    let found = daemon.api("root").get("/v1/approvals?tool=refund%00").await.expect(200);
-    assert_eq!(found["approvals"], serde_json::json!([]));
-    daemon.stdout_of(&["audit", "verify"]).await;
+async fn a_nul_in_a_text_fails_no_batch() {
+    let store = Store::open(Arc::new(postgres(&fresh_schema().await)), Clock::default(), |_| {}).await.unwrap();
+    store.write(|tx| tx.set_setting("a\0b", &"c\0d")).await.unwrap();
+    assert_eq!(store.read(|db| db.setting::<String>("a\0b")).await.unwrap().as_deref(), Some("c\0d"));
 }
 
 #[tokio::test]
