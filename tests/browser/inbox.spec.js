@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { createServer, request } from "node:http";
+
 import { AxeBuilder } from "@axe-core/playwright";
 import { test as base, expect } from "@playwright/test";
 
@@ -145,6 +148,24 @@ test("an open page goes to sign-in when its session ends", async ({ page, daemon
   await other.goto(`${daemon.url}/approvals/history`);
   await button(other, "Sign out").click();
   await expect(button(page, "Sign in")).toBeVisible();
+});
+
+test("the inbox works under a proxy's path prefix", async ({ page, daemon }) => {
+  const proxy = createServer((incoming, outgoing) => {
+    if (!incoming.url.startsWith("/ops/")) return outgoing.writeHead(404).end();
+    const { method, headers } = incoming;
+    const onward = request(daemon.url + incoming.url.slice("/ops".length), { method, headers }, (answer) =>
+      answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers)),
+    );
+    incoming.pipe(onward).on("error", () => outgoing.destroy());
+  });
+  await once(proxy.listen(0, "127.0.0.1").unref(), "listening");
+  await signIn(page, { url: `http://127.0.0.1:${proxy.address().port}/ops` }, "anna");
+  await daemon.ask({ tool: "refund" });
+  await titles(page).click();
+  await button(page, "Approve").click();
+  await expect(page.locator("#status")).toContainText("Approved");
+  proxy.close().closeAllConnections();
 });
 
 const LOOKS = [

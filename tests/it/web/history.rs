@@ -70,7 +70,7 @@ async fn pages_and_exports_leave_nothing_out() {
 }
 
 #[tokio::test]
-async fn the_chain_is_checked_on_request_and_a_change_shows() {
+async fn the_chain_is_checked_on_request_and_a_change_in_sqlite_shows() {
     let (daemon, _) = start("").await;
     let approval = daemon.api("agent").ask(json!({"tool": "refund"})).await;
     daemon.api("boris").vote(&approval, true).await.expect(200);
