@@ -60,6 +60,7 @@ impl From<Error> for Problem {
             Error::Refused(refusal, _) => (StatusCode::CONFLICT, refusal.into()),
             Error::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
             Error::TooManyPending(_) => (StatusCode::TOO_MANY_REQUESTS, "too_many_pending"),
+            Error::TooManyWaiters => (StatusCode::SERVICE_UNAVAILABLE, "too_many_waiters"),
             Error::Store(cause) => {
                 tracing::warn!(%cause, "a call failed in the store");
                 let detail = "the store failed, and the outcome is unknown; retry with the same idempotency_key";

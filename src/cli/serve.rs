@@ -51,7 +51,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Outlet::open_all(&config.channels)?;
     raise_open_file_limit();
     let address = args.listen.unwrap_or(config.listen);
-    let runtime = tokio::runtime::Runtime::new()?;
+    // One core is left to the store's writer, which every call waits for.
+    let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).clamp(1, 8));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     runtime.block_on(async {
         let stop_signal = super::stop_signal(false)?;
         let (hangups, path) = (signal(SignalKind::hangup())?, config.path.clone());

@@ -18,6 +18,8 @@ pub enum Error {
     KeyReused { earlier: String, field: &'static str },
     #[error("this token already has {0} open requests; wait for some to close, or raise limits.max_pending_per_agent")]
     TooManyPending(u32),
+    #[error("{} calls are already waiting; try again shortly", super::waiters::MOST_WAITERS)]
+    TooManyWaiters,
     #[error("{0}")]
     Conflict(String),
     #[error(transparent)]

@@ -18,6 +18,7 @@ mod settings;
 mod summary;
 mod timers;
 mod tokens;
+mod waiters;
 
 use std::sync::Arc;
 

@@ -66,7 +66,7 @@ impl Kernel {
 
     /// Reads all that news could have told.
     async fn catch_up(&self) -> Result<()> {
-        let (now, closed) = (self.clock().now(), self.bus().awaited());
+        let (now, closed) = (self.clock().now(), self.bus().waiters.watched());
         let read = self.read(move |db| {
             Ok(Prompt {
                 head: db.head()?.seq,

@@ -7,7 +7,7 @@ use super::caller::require;
 use super::intake::Intake;
 use super::{Caller, Desk, Error, Kernel, Result, Standing};
 use crate::approval::{Approval, Call, Opening, Reason, Request, Status, Terms, code};
-use crate::store::{self, Filter, Page, Snapshot};
+use crate::store::{self, Filter, Opened, Page, Snapshot};
 
 impl Kernel {
     /// Always asks. Gives the request, and whether it is new rather than a repeat of an idempotency key.
@@ -33,22 +33,24 @@ impl Kernel {
 
     /// The request as soon as it closes, or as it stands when `patience` runs out or the daemon stops.
     pub async fn wait(&self, caller: &Caller, id: &str, patience: Duration) -> Result<Arc<Snapshot>> {
+        if patience.is_zero() {
+            return self.approval(caller, id).await.map(Arc::new);
+        }
         // Listening starts before the read, so that a decision between the two is not missed.
-        let mut waiter = self.bus().waiter(store::number_of(id).ok_or(Error::NotFound("request"))?);
-        let mut give_up = std::pin::pin!(async {
-            self.stopping().run_until_cancelled(tokio::time::sleep(patience)).await;
-        });
-        let mut last_look = patience.is_zero();
+        let number = store::number_of(id).ok_or(Error::NotFound("request"))?;
+        let mut waiter = self.bus().waiters.join(number, id, caller)?;
+        let mut give_up = std::pin::pin!(self.stopping().run_until_cancelled(tokio::time::sleep(patience)));
         loop {
-            let current = self.approval(caller, id).await?;
-            if last_look || !current.approval.is_pending() {
-                return Ok(Arc::new(current));
+            if !std::mem::take(&mut waiter.known_open) {
+                let current = self.approval(caller, id).await?;
+                if !current.approval.is_pending() {
+                    return Ok(Arc::new(current));
+                }
             }
-            drop(current);
             tokio::select! {
                 biased;
                 woken = waiter.woken() => if let Some(closed) = woken { return Ok(closed) },
-                () = &mut give_up => last_look = true,
+                _ = &mut give_up => return self.approval(caller, id).await.map(Arc::new),
             }
         }
     }
@@ -154,6 +156,10 @@ impl Desk<'_, '_> {
         }
         let first_seq = self.tx.insert_approval(&approval, &keys, &log)?;
         self.dispatch(&approval, &log, first_seq)?;
+        if approval.is_pending() {
+            let (id, token) = (approval.request.id.clone(), approval.request.requested_by.clone());
+            self.tx.changes.opened.push(Opened { number, id, token });
+        }
         Ok(approval)
     }
 

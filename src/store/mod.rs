@@ -33,7 +33,7 @@ pub use postgres::{Candidate, Lease, Listener, News, Postgres, Prompt, move_to_p
 pub use search::{Filter, Page};
 pub use sqlite::Sqlite;
 pub use verify::Finding;
-pub use writer::{Changes, Snapshot, Tx};
+pub use writer::{Changes, Opened, Snapshot, Tx};
 
 use crate::time::Clock;
 use writer::Writer;

@@ -31,11 +31,20 @@ pub struct Snapshot {
     pub deliveries: Vec<Delivery>,
 }
 
+/// A new request that waits for a decision.
+#[derive(Debug)]
+pub struct Opened {
+    pub number: i64,
+    pub id: String,
+    pub token: String,
+}
+
 /// What a commit means for those who wait on the store.
 #[derive(Debug, Default)]
 pub struct Changes {
     /// The last event's sequence number.
     pub head: i64,
+    pub opened: Vec<Opened>,
     pub closed: Vec<Snapshot>,
     /// The earliest timer that was set.
     pub wake_at: Option<Time>,
@@ -55,6 +64,7 @@ impl Changes {
     }
 
     fn absorb(&mut self, later: Self) {
+        self.opened.extend(later.opened);
         self.closed.extend(later.closed);
         self.wake_by(later.wake_at);
         self.lanes.extend(later.lanes);
