@@ -6,7 +6,7 @@ use super::Problem;
 
 /// The handlers' own descriptions, with what they all share added once.
 pub(super) fn document() -> OpenApi {
-    let mut api = super::routes().into_openapi();
+    let mut api = super::routes().merge(crate::web::widget::routes()).into_openapi();
     api.info = Info::new("signoff", env!("CARGO_PKG_VERSION"));
     api.info.description = Some(env!("CARGO_PKG_DESCRIPTION").into());
 
