@@ -13,7 +13,7 @@ pub mod config;
 pub mod daemon;
 pub mod delivery;
 mod demo;
-mod gate;
+pub mod gate;
 pub mod kernel;
 pub mod ops;
 pub mod payload;

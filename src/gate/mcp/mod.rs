@@ -1,7 +1,7 @@
 //! A stdio proxy in front of an MCP server. It relays lines as they are, so both eras of the protocol pass.
 
 mod calls;
-mod message;
+pub mod message;
 mod questions;
 mod replies;
 mod results;
