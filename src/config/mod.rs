@@ -114,7 +114,7 @@ pub enum ChannelKind {
 impl Config {
     /// Reads the named file, or else `server.yaml` in the working folder, or else gives the defaults.
     pub fn load(path: Option<&Path>) -> Result<Self, ConfigError> {
-        let Some(path) = path.or_else(|| Self::default_file()) else { return Ok(Self::default()) };
+        let Some(path) = path.or_else(Self::default_file) else { return Ok(Self::default()) };
         let folder = path.parent().unwrap_or(Path::new(""));
         let secrets = Secrets::with_file(&|name| std::env::var(name).ok(), &folder.join(".env"));
         let config = server::read(&Document::read(path)?, folder, &secrets)?;

@@ -73,7 +73,7 @@ fn service(name: &str) -> Service {
 /// Tells whether the set-up is proven, or no test was wanted.
 pub async fn run(options: Options) -> anyhow::Result<bool> {
     let prompt = Prompt { unattended: options.yes };
-    let path = options.config.as_deref().or_else(|| Config::default_file()).unwrap_or(Path::new("server.yaml"));
+    let path = options.config.as_deref().or_else(Config::default_file).unwrap_or(Path::new("server.yaml"));
     let replaces = path.symlink_metadata().is_ok();
     if replaces && !options.force && !prompt.confirm(&format!("{} exists. Replace it?", path.display()), false)? {
         bail!("{} exists, and is left as it is; --force replaces it", path.display());
