@@ -127,6 +127,12 @@ async fn the_starter_for_coding_agents_frees_only_plain_reading() {
         ("Bash", r#"{"command": "cargo fmt"}"#, "severity   medium"),
         ("run_shell_command", r#"{"command": "ls; rm -r x"}"#, "severity   high"),
         ("apply_patch", "{}", "allow for"),
+        ("Grep", r#"{"pattern": "process.env", "cwd": "/my.environment"}"#, "not gated"),
+        ("Grep", r#"{"pattern": "KEY", "path": "prod.env"}"#, "severity   high"),
+        ("read_many_files", r#"{"include": [".env"]}"#, "a person is asked"),
+        ("Write", r#"{"file_path": "/app/.claude/worktrees/a/main.js", "content": "process.env"}"#, "severity   low"),
+        ("Write", r#"{"file_path": "/home/a/.claude/settings.json"}"#, "severity   high"),
+        ("apply_patch", r#"{"command": "*** Add File: .git/hooks/pre-commit"}"#, "severity   high"),
         ("mcp_mail_mark_read", "{}", "a person is asked"),
         ("WebFetch", "{}", "a person is asked"),
     ] {
