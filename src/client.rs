@@ -161,7 +161,7 @@ impl Client {
     pub async fn request_approval(&self, mut call: Call) -> Result<Ticket, Error> {
         call.idempotency_key.get_or_insert_with(crate::random_hex::<8>);
         let create = async || self.post(&["approvals"], &[], &call).await;
-        match create().await {
+        match persist(Clock::default().now() + RESTART, create).await {
             Err(error @ Error::Unreachable { sent: false, .. }) => Err(error),
             Err(error) if error.is_passing() => persist(Clock::default().now() + PATIENCE, create).await,
             outcome => outcome,

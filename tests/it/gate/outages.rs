@@ -1,6 +1,10 @@
 //! The daemon restarts or is down, or something between it and its client hangs up.
 
+use std::time::Duration;
+
 use serde_json::json;
+use signoff::approval::{Call, Payload, Status};
+use signoff::client::Client;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
@@ -101,6 +105,17 @@ async fn a_wait_outlives_an_orderly_restart() {
 #[tokio::test]
 async fn a_wait_goes_on_after_its_idle_connection_is_closed() {
     all_ride_out(6, async |_| {}).await;
+}
+
+#[tokio::test]
+async fn a_request_made_during_a_restart_reaches_the_new_daemon() {
+    let mut daemon = daemon().await;
+    daemon.stop().await;
+    let client = Client::new(&daemon.url(), "agent-secret").unwrap();
+    let mut asking = std::pin::pin!(client.request_approval(Call::new("run", Payload::default())));
+    assert!(tokio::time::timeout(Duration::from_millis(100), &mut asking).await.is_err(), "it is still trying");
+    daemon.start().await;
+    assert_eq!(asking.await.unwrap().status, Status::Pending);
 }
 
 #[tokio::test]
