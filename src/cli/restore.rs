@@ -10,7 +10,7 @@ const EXAMPLES: &str = "Examples:
   signoff restore /var/backups/signoff-2027-01-31.db --replace
   pg_restore --dbname \"$DATABASE_URL\" signoff.dump && signoff restore --in-place
 
-Stop the daemon first, and run this as the user that it runs as.";
+Stop the daemon first, and run this as its user or as root.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]

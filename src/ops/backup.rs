@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
@@ -70,7 +70,19 @@ pub async fn restore(config: Config, file: &Path, replace: bool) -> anyhow::Resu
         database_files(&folder).try_for_each(|name| fs::remove_file(folder.join(name)))?;
     }
     put_in_place(ready, &database)?;
+    hand_to_owner(&folder)?;
     Ok(restored)
+}
+
+/// After `sudo signoff restore`, the daemon's own user could not open root's files.
+fn hand_to_owner(folder: &Path) -> std::io::Result<()> {
+    if !rustix::process::geteuid().is_root() {
+        return Ok(());
+    }
+    let owner = folder.metadata()?;
+    [FILE_NAME, "signoff.lock"]
+        .iter()
+        .try_for_each(|name| lchown(folder.join(name), Some(owner.uid()), Some(owner.gid())))
 }
 
 /// For a database that was put back by other means, such as `pg_restore` or a disk snapshot.

@@ -1,4 +1,5 @@
 use std::fs;
+use std::os::unix::fs::{MetadataExt, chown};
 
 use serde_json::{Value, json};
 
@@ -33,9 +34,13 @@ async fn nothing_in_a_restored_sqlite_backup_can_be_spent_again() {
     assert!(run(2, &daemon, &["restore", "it's a copy.db", "--replace"]).await.contains("already using"));
     daemon.kill().await;
     assert!(run(2, &daemon, &["restore", "it's a copy.db"]).await.contains("--replace"));
+    // Only root can give the folder away; for anyone else the two owners are the same already.
+    drop(chown(daemon.path("data"), Some(4242), None));
     let report = run(0, &daemon, &["restore", "it's a copy.db", "--replace"]).await;
     assert!(report.contains("cancelled: 1. Grants voided: 2"), "{report}");
     assert_eq!(mode(&daemon.path("data/signoff.db")), 0o600);
+    let owner = |name| daemon.path(name).metadata().unwrap().uid();
+    assert_eq!([owner("data/signoff.db"), owner("data/signoff.lock")], [owner("data"); 2]);
 
     daemon.start().await;
     assert_eq!(agent.current(&open).await["status"], "cancelled");
