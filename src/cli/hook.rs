@@ -3,7 +3,14 @@ use std::process::ExitCode;
 use crate::approval::Policy;
 use crate::gate::hook::{Event, Hook, Host};
 
+const EXAMPLES: &str = "Examples:
+  signoff hook claude-code --print-config
+  signoff hook codex --on permission-request --print-config
+
+Without --print-config it reads the host's event from stdin, and needs an agent token in SIGNOFF_TOKEN.";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The coding agent that runs the hook
     host: Host,
@@ -16,15 +23,20 @@ pub struct Args {
     /// The template to ask under, if the token has several
     #[arg(long)]
     template: Option<String>,
+    /// For Cursor: answer "allow" in place of no opinion, if it blocks ungated calls otherwise
+    #[arg(long)]
+    allow_unasked: bool,
     /// Print the host's settings for this hook, and exit
     #[arg(long)]
     print_config: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let hook = Hook { host: args.host, event: args.on, timeout_secs: args.timeout, template: args.template };
+    let Args { host, on: event, timeout: timeout_secs, template, allow_unasked, print_config } = args;
+    anyhow::ensure!(!allow_unasked || host == Host::Cursor, "only cursor has --allow-unasked");
+    let hook = Hook { host, event, timeout_secs, template, allow_unasked };
     anyhow::ensure!(!hook.event_names().is_empty(), "only claude-code and codex have --on permission-request");
-    if !args.print_config {
+    if !print_config {
         return Ok(hook.answer());
     }
     let printed = super::print_json(&hook.settings()?)?;

@@ -4,7 +4,14 @@ use std::time::Duration;
 
 use crate::gate::mcp::{self, Options};
 
+const EXAMPLES: &str = "Examples:
+  signoff mcp -- python -m mcp_server_git
+  signoff mcp --prefix files -- npx -y @modelcontextprotocol/server-filesystem /srv/docs
+
+Make this the server's command in your MCP client, with an agent token as SIGNOFF_TOKEN in its env.";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Name the server's tools NAME.tool on cards and in policies
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]

@@ -57,8 +57,10 @@ enum Command {
     /// Check the channels, the roles and the machine, live
     Doctor(doctor::Args),
     /// Show the policy and route that a call would get, and why
+    #[command(after_help = "Example:\n  signoff explain refund --details '{\"amount\": 900}'")]
     Explain(explain::Args),
     /// Ask a person; exit 0 if approved, 1 if not, 2 on an error
+    #[command(after_help = "Example:\n  signoff ask 'Deploy to production?' --details '{\"build\": 412}'")]
     Ask(ask::Args),
     /// Ask, then run a command once; exit 125 if it did not run
     Run(run::Args),
@@ -67,14 +69,18 @@ enum Command {
     /// Gate a coding agent's tool calls
     Hook(hook::Args),
     /// List approvals and their lineage, as JSON
+    #[command(after_help = "Example:\n  signoff inspect-approvals --status pending")]
     InspectApprovals(lineage::InspectArgs),
     /// Approve or reject a request, and print its lineage as JSON
+    #[command(after_help = "Example:\n  signoff resolve-approval --approval-id apr_… --decision rejected")]
     ResolveApproval(lineage::ResolveArgs),
     /// Manage the roles that approve
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  signoff roles set finance tg:111 ym:anna@corp.ru --quorum 2")]
     Roles(directory::RolesCommand),
     /// Link the accounts that belong to one person
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  signoff people set anna tg:111 op:anna")]
     People(directory::PeopleCommand),
     /// List or end timed grants
     #[command(subcommand)]
@@ -91,6 +97,7 @@ enum Command {
     /// Replace the tokens that the first start made
     ResetTokens(ConfigArg),
     /// Print completions for a shell
+    #[command(after_help = "Example:\n  source <(signoff completions bash)")]
     Completions { shell: clap_complete::Shell },
 }
 
@@ -173,4 +180,24 @@ pub(crate) fn stop_signal(hangup: bool) -> std::io::Result<impl Future<Output = 
     Ok(async move {
         futures_util::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_example_in_the_help_is_a_valid_command() {
+        let (cli, word) = (Cli::command(), regex::Regex::new(r"'[^']*'|\S+").unwrap());
+        let helps = cli.get_subcommands().chain([&cli]).filter_map(|command| command.get_after_help());
+        let text: String = helps.map(|help| format!("{help}\n")).collect();
+        let examples: Vec<_> = text.lines().filter(|line| line.starts_with("  signoff ")).collect();
+        assert!(examples.len() > 20);
+        for example in examples {
+            let example = example.replace("$(date +%F)", "today");
+            let words = word.find_iter(&example).map(|word| word.as_str().trim_matches('\''));
+            let parsed = Cli::try_parse_from(words.take_while(|word| *word != "&&"));
+            assert!(parsed.is_ok(), "{example}");
+        }
+    }
 }

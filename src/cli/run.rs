@@ -3,7 +3,14 @@ use std::process::ExitCode;
 
 use crate::approval::Call;
 
+const EXAMPLES: &str = "Examples:
+  signoff run -- terraform apply plan.tfplan
+  signoff run --tool deploy --reason 'Hotfix 412' -- sh -c './build.sh && ./deploy.sh'
+
+It needs an agent token in SIGNOFF_TOKEN.";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The tool whose policy says who approves
     #[arg(long, value_name = "NAME", default_value = "run")]

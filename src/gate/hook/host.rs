@@ -63,7 +63,8 @@ impl Hook {
     /// What to print, if anything.
     pub(super) fn reply(&self, answer: Answer) -> Option<Value> {
         let (allowed, reason) = match answer {
-            // Cursor may take silence for a failure.
+            Answer::NoOpinion if self.allow_unasked => return Some(json!({"permission": "allow"})),
+            // Cursor takes silence for a failure.
             Answer::NoOpinion => return (self.host == Host::Cursor).then(|| json!({})),
             Answer::Allow(reason) => (true, reason),
             Answer::Deny(reason) => (false, reason),
@@ -94,6 +95,9 @@ impl Hook {
         let mut command = format!("{program} hook {} --timeout {secs}", self.host);
         if self.event == Event::PermissionRequest {
             command += " --on permission-request";
+        }
+        if self.allow_unasked {
+            command += " --allow-unasked";
         }
         if let Some(template) = &self.template {
             command += &format!(" --template {}", quoted(template));

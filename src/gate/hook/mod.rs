@@ -29,6 +29,8 @@ pub struct Hook {
     pub event: Event,
     pub timeout_secs: Option<u32>,
     pub template: Option<String>,
+    /// For a Cursor that blocks a call on which the hook has no opinion.
+    pub allow_unasked: bool,
 }
 
 enum Answer {

@@ -93,6 +93,17 @@ async fn no_opinion_where_no_person_was_asked() {
 }
 
 #[tokio::test]
+async fn cursor_alone_can_be_told_allow_in_place_of_no_opinion() {
+    let (daemon, args) = (daemon().await, ["cursor", "--allow-unasked"]);
+    let ungated = hook(&daemon, &args, event("cursor", "Read", json!({}))).await;
+    assert_eq!(ended(ungated).await.stdout, "{\"permission\":\"allow\"}\n");
+    expect("cursor", hook(&daemon, &args, event("cursor", "forbidden", json!({}))).await, "deny", "forbids").await;
+    let settings = hook(&daemon, &["cursor", "--allow-unasked", "--print-config"], "").await;
+    assert!(ended(settings).await.stdout.contains(" --allow-unasked"));
+    expect("gemini", hook(&daemon, &["gemini", "--allow-unasked"], "").await, "deny", "only cursor").await;
+}
+
+#[tokio::test]
 async fn arguments_that_the_daemon_cannot_take_pass_only_for_an_ungated_tool() {
     let (daemon, host) = (daemon().await, "claude-code");
     for (tool, decision, reason) in [("Write", "none", ""), ("write_file", "deny", "must be checked")] {
