@@ -42,3 +42,9 @@ def test_a_lost_reply_asks_once(daemon, relay, start, ask):
 def test_an_empty_question_is_refused(daemon, ask):
     with pytest.raises(ValueError, match="what the approver is to decide"):
         ask(" ")
+
+
+def test_an_id_can_be_a_number(daemon, ask):
+    with signoff.scope(session_id=-100123):
+        approval = ask("Send?", user_id=7, timeout_secs=1).approval
+    assert (approval["session_id"], approval["user_id"]) == ("-100123", "7")

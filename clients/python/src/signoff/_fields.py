@@ -18,11 +18,11 @@ class Fields(TypedDict, total=False):
     origin: Mapping[str, str] | None
     context: Mapping[str, object] | None
     pid: int | str | None
-    session_id: str | None
-    user_id: str | None
+    session_id: int | str | None
+    user_id: int | str | None
     trace_id: str | None
     agent_id: str | None
-    tenant_id: str | None
+    tenant_id: int | str | None
     external_id: str | None
     sandbox_context: Mapping[str, object] | None
     authorization_mode: Literal["platform_owned", "user_delegated", "human_approved"] | None
@@ -51,5 +51,10 @@ def in_scope(own: Fields, fallback: Fields | None = None) -> Fields:
         raise TypeError(f"a request has no field {min(unknown)!r}")
     merged: Fields = {}
     for layer in (fallback or {}, _scoped.get({}), own):
-        merged.update({name: value for name, value in layer.items() if value is not None})  # type: ignore[typeddict-item]
+        merged.update({name: _sent(name, value) for name, value in layer.items() if value is not None})  # type: ignore[typeddict-item]
     return merged
+
+
+def _sent(name: str, value: object) -> object:
+    """The API takes ids as text, and a chat's or a database row's is often a number."""
+    return str(value) if name.endswith("_id") and isinstance(value, int) else value
