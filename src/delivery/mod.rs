@@ -14,6 +14,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -39,11 +40,14 @@ struct Worker {
     kernel: Kernel,
     lane: Lane,
     stop: CancellationToken,
+    /// The end of the pause that a webhook asked for, shared by all its lanes.
+    held_until: Arc<Mutex<Time>>,
 }
 
 /// Runs until `stop`, then lets the sends that are under way be recorded.
 pub async fn run(kernel: Kernel, outlets: Arc<Outlets>, stop: CancellationToken) {
     let mut pokes: HashMap<Lane, mpsc::Sender<()>> = HashMap::new();
+    let mut holds: HashMap<String, Arc<Mutex<Time>>> = HashMap::new();
     let mut workers = JoinSet::new();
     let mut busy = loop {
         match kernel.read(|db| db.lanes_with_work()).await {
@@ -63,7 +67,8 @@ pub async fn run(kernel: Kernel, outlets: Arc<Outlets>, stop: CancellationToken)
             let (poke, poked) = mpsc::channel(1);
             pokes.insert(lane.clone(), poke);
             let outlet = outlets.get(&lane.channel).cloned();
-            workers.spawn(Worker { kernel: kernel.clone(), lane, stop: stop.clone() }.run(outlet, poked));
+            let held_until = holds.entry(lane.channel.clone()).or_default().clone();
+            workers.spawn(Worker { kernel: kernel.clone(), lane, stop: stop.clone(), held_until }.run(outlet, poked));
         }
         tokio::select! {
             lanes = kernel.bus().busy_lanes() => busy.extend(lanes),

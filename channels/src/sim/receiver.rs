@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
-use axum::http::header::LOCATION;
+use axum::http::header::{LOCATION, RETRY_AFTER};
 use axum::response::{IntoResponse, Response};
 use serde_json::Value;
 
@@ -30,12 +30,13 @@ pub struct Received {
 
 struct Log {
     status: StatusCode,
+    retry_after: Option<u32>,
     requests: Vec<Received>,
 }
 
 impl WebhookReceiver {
     pub async fn start() -> Self {
-        let log = Arc::new(Shared::new(Log { status: StatusCode::OK, requests: Vec::new() }));
+        let log = Arc::new(Shared::new(Log { status: StatusCode::OK, retry_after: None, requests: Vec::new() }));
         let served = Arc::clone(&log);
         Self { log, server: Server::start(move |request| record(Arc::clone(&served), request)).await }
     }
@@ -47,6 +48,11 @@ impl WebhookReceiver {
     /// A redirect points back at this receiver.
     pub fn set_status(&self, status: u16) {
         self.log.lock().status = StatusCode::from_u16(status).expect("an HTTP status has three digits");
+    }
+
+    /// In seconds, for every reply from now on.
+    pub fn set_retry_after(&self, secs: u32) {
+        self.log.lock().retry_after = Some(secs);
     }
 
     /// Refused ones too, oldest first.
@@ -74,9 +80,10 @@ async fn record(log: Arc<Shared<Log>>, request: Request) -> Response {
         .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned()))
         .collect();
     let Ok(body) = String::from_request(request, &()).await else { return StatusCode::BAD_REQUEST.into_response() };
-    let status = log.change(|log| {
+    let (status, retry_after) = log.change(|log| {
         log.requests.push(Received { path, headers, body, status: log.status.as_u16() });
-        log.status
+        (log.status, log.retry_after)
     });
-    (status, status.is_redirection().then_some([(LOCATION, "/moved")]), ()).into_response()
+    let pause = retry_after.map(|secs| [(RETRY_AFTER, secs.to_string())]);
+    (status, status.is_redirection().then_some([(LOCATION, "/moved")]), pause, ()).into_response()
 }

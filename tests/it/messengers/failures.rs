@@ -101,3 +101,32 @@ async fn a_persons_other_account_is_tried() {
     assert_has(&rig.taps(&second, &second.card(&approval).await).await, &["Одобрено"]);
     assert_eq!(rig.agent.current(&approval).await["votes"][0]["name"], "Анна");
 }
+
+#[tokio::test]
+async fn a_card_whose_retries_run_out_is_reported() {
+    let (mut rig, ends) = Rig::two_bots(Telegram, "role: finance").await;
+    let member = ends.other.private(1);
+    make_role(&rig.root, "finance", 1, &[&member]).await;
+    ends.other.fail_always(Call::Send, Fault::Disconnect);
+    let approval = rig.agent.ask(json!({"tool": "refund"})).await;
+    rig.use_up_retries(&approval).await;
+    rig.drain().await;
+    assert_eq!(rig.delivery(&approval, &member.who()).await["state"], "failed");
+    assert_has(&texts(&ends.bot.in_group(1).received()), &["Не удалось доставить", &member.who(), "connection"]);
+}
+
+#[tokio::test]
+async fn a_reminder_waits_for_a_card_that_nobody_has_seen() {
+    let (rig, ends) = Rig::private(Telegram, "severity: low, remind_after_secs: 600").await;
+    let chat = ends.bot.private(1);
+    rig.ask(json!({"tool": "sql", "action": "Удалить таблицу", "severity": "high"})).await;
+    rig.pass(500);
+    ends.bot.fail(Call::Send, Fault::RateLimited(200));
+    let unseen = rig.agent.ask(json!({"tool": "mail", "action": "Отправить письмо"})).await;
+    eventually("the pause", async || rig.delivery(&unseen, &chat.who()).await["error"].is_string().then_some(())).await;
+    rig.pass(150);
+    eventually("the reminder", async || (rig.channels().await[0]["backlog"] == 2).then_some(())).await;
+    rig.pass(50);
+    let reminder = chat.sees("the reminder", |card| card.text.contains("Напоминание")).await;
+    assert!(chat.card(&unseen).await.id < reminder.id);
+}

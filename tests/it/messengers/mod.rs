@@ -7,6 +7,7 @@ mod failures;
 mod health;
 mod long_requests;
 mod people;
+mod proxies;
 mod rig;
 mod silence;
 mod storms;

@@ -172,6 +172,19 @@ impl Rig {
         outcome
     }
 
+    /// As if what is still queued for this request had been failing for days.
+    pub async fn use_up_retries(&mut self, approval: &Value) {
+        let id = approval["request_id"].as_str().unwrap().to_owned();
+        let age = self.offline(move |desk| {
+            let number = desk.tx.approval_by_id(&id)?.unwrap().number;
+            for row in desk.tx.deliveries_of(number)?.iter().filter(|row| row.shown < row.wanted) {
+                desk.tx.change_delivery(row.id, |row| row.attempts = 1_000_000)?;
+            }
+            Ok(())
+        });
+        age.await;
+    }
+
     pub async fn restart(&mut self) {
         self.daemon.stop().await;
         self.daemon.start().await;

@@ -7,6 +7,7 @@ use signoff_channels::Service::Telegram;
 use signoff_channels::sim::Received;
 
 use super::rig::{Ends, HOOK_SECRET, HOOK_TOKEN, Rig, assert_has, texts};
+use crate::support::eventually;
 
 const ALL_EVENTS: &str = "events: [ApprovalRequest, ApprovalVote, ApprovalResolved]";
 
@@ -34,6 +35,8 @@ async fn a_request_is_posted_whole_masked_and_signed() {
         assert_eq!(&posts[0].json()[field], value, "{field}");
     }
     assert!(body.contains("9007199254740993") && body.contains("100.10") && !body.contains("hunter2"), "{body}");
+    let card = texts(&ends.bot.private(1).received());
+    assert!(card.contains("password: •••(15)") && !card.contains("hunter2"), "{card}");
     assert_eq!(headers["authorization"], format!("Bearer {HOOK_TOKEN}"));
     let signed = format!("{}.{}.{body}", headers["webhook-id"], headers["webhook-timestamp"]);
     let mac = Hmac::<Sha256>::new_from_slice(HOOK_SECRET.as_bytes()).unwrap().chain_update(signed).finalize();
@@ -77,4 +80,38 @@ async fn a_redirect_is_not_followed_but_reported_and_can_be_retried() {
     retry.await;
     rig.drain().await;
     assert_eq!((ends.hook.requests().len(), &rig.delivery(&approval, "hook").await["state"]), (2, &json!("sent")));
+}
+
+#[tokio::test]
+async fn a_retry_delay_holds_every_post_to_the_endpoint() {
+    let (rig, ends) = start("").await;
+    ends.hook.set_status(429);
+    ends.hook.set_retry_after(600);
+    let resumes_at = rig.clock.now().0 / 1000 + 600;
+    let first = rig.agent.ask(json!({"tool": "refund"})).await;
+    eventually("the pause", async || rig.delivery(&first, "hook").await["error"].is_string().then_some(())).await;
+    ends.hook.set_status(200);
+    for _ in 0..2 {
+        ends.bot.private(1).card(&rig.agent.ask(json!({"tool": "mail"})).await).await;
+    }
+    rig.pass(599);
+    rig.drain().await;
+    let posts = ends.hook.requests();
+    let times = Vec::from_iter(posts[1..].iter().map(|post| post.headers["webhook-timestamp"].parse::<i64>().unwrap()));
+    assert!(times.len() == 3 && times.iter().all(|at| *at >= resumes_at), "{times:?}");
+}
+
+#[tokio::test]
+async fn an_event_whose_retries_run_out_is_reported_even_if_each_reply_asked_for_a_pause() {
+    for status in [500, 503] {
+        let (mut rig, ends) = start("").await;
+        ends.hook.set_status(status);
+        ends.hook.set_retry_after(1);
+        let approval = rig.agent.ask(json!({"tool": "refund"})).await;
+        eventually("a try", async || rig.delivery(&approval, "hook").await["error"].is_string().then_some(())).await;
+        rig.use_up_retries(&approval).await;
+        rig.until("the end", async || (rig.delivery(&approval, "hook").await["state"] == "failed").then_some(())).await;
+        rig.drain().await;
+        assert_has(&texts(&ends.bot.private(1).received()), &["Не удалось доставить запрос: hook"]);
+    }
 }
