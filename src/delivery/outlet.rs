@@ -25,7 +25,7 @@ pub struct BotLine {
     pub channel: String,
     pub service: Service,
     pub messenger: Arc<dyn Messenger>,
-    /// The bot's key in the store, once it has connected.
+    /// The bot's key in the store, once it has connected and its position is stored.
     pub bot: watch::Sender<Option<String>>,
     /// The chats to which a card is being sent and is not yet on record.
     pub(super) sending: watch::Sender<HashSet<String>>,

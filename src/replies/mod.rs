@@ -58,8 +58,10 @@ impl Receiver {
         let (mut reading_wanted, mut traffic) = (self.kernel.bus().reading_wanted(), line.card_traffic());
         let mut wait = if self.suspect_loss { PROBATION_POLL } else { Duration::ZERO };
         let (mut started, mut committed_at) = (clock.now(), Time::default());
-        line.bot.send_replace(Some(bot.clone()));
         loop {
+            // No card goes out before a position is on disk: after a crash VK would be read from then on,
+            // and an answer written meanwhile would be lost.
+            line.bot.send_if_modified(|known| position.is_some() && known.replace(bot.clone()).as_ref() != Some(&bot));
             let polled = tokio::select! {
                 polled = line.messenger.poll(position.as_deref(), wait) => polled,
                 _ = reading_wanted.changed(), if !wait.is_zero() => {

@@ -12,6 +12,8 @@ use crate::http::{self, Http};
 use crate::{Batch, Error, payload};
 
 const LONGEST_WAIT_SECS: u32 = 90;
+/// VK does not say what a wait of zero means. If it meant the default, such a poll would outlast its deadline.
+const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 /// Callback buttons and today's shape of events came with this version.
 const OLDEST_VERSION: (u32, u32) = (5, 103);
 const NEEDED_EVENTS: [(&str, &str); 2] =
@@ -100,7 +102,7 @@ impl LongPoll {
 
 impl Session {
     async fn ask(&self, ts: &str, wait: Duration) -> Result<Value, Error> {
-        let (wait_secs, deadline) = http::poll_timing(wait, LONGEST_WAIT_SECS);
+        let (wait_secs, deadline) = http::poll_timing(wait.max(SHORTEST_WAIT), LONGEST_WAIT_SECS);
         let query =
             [("act", "a_check"), ("key", self.key.expose_secret()), ("ts", ts), ("wait", &wait_secs.to_string())];
         let reply = self.server.fetch(self.server.client.get(self.server.url.clone()).query(&query), deadline).await?;

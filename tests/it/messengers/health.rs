@@ -31,6 +31,23 @@ async fn a_messenger_that_is_down_at_start_up_stops_nothing_and_catches_up() {
 }
 
 #[tokio::test]
+async fn a_new_bot_sends_no_card_whose_answer_a_restart_would_lose() {
+    let (ends, clock) = Ends::start(Vk).await;
+    let (unread, other) = (ends.bot.private(1), ends.other.private(1));
+    ends.bot.fail_always(Call::Poll, Fault::Hang);
+    let notify = [&unread, &other].map(|chat| chat.bot.entry(Some(chat), ""));
+    let mut rig = Rig::launch(ends.setup("", &notify), clock).await;
+    ends.bot.wait_for(|bot| bot.calls(Call::Poll) > 0).await;
+    let approval = rig.agent.ask(json!({"tool": "refund"})).await;
+    other.card(&approval).await;
+    rig.daemon.stop().await;
+    assert_eq!(ends.bot.calls(Call::Send), 0);
+    ends.bot.recover();
+    rig.daemon.start().await;
+    unread.card(&approval).await;
+}
+
+#[tokio::test]
 async fn a_hung_poll_a_second_reader_and_a_webhook_are_each_named() {
     let (rig, ends) = Rig::private(Telegram, "").await;
     ends.bot.fail_always(Call::Poll, Fault::Hang);
