@@ -21,7 +21,10 @@ async fn a_code_or_a_reply_names_the_request() {
         assert_has(&rig.replies(&chat, &card, "нет, не тот адрес").await, &["Отклонено", "Отправить письмо"]);
         assert_eq!(rig.status(&refund).await, "approved");
         assert_eq!(rig.agent.current(&mail).await["decision"]["comment"], "не тот адрес");
-        assert_has(&rig.replies(&ends.bot.in_group(2), &card, "да").await, &["уже закрыт", "Отклонено"]);
+        for late in ["да", "нет"] {
+            let told = rig.replies(&ends.bot.in_group(2), &card, late).await;
+            assert!(told.starts_with("Не учтено: запрос уже закрыт.\nОтклонено"), "{told}");
+        }
     }
 }
 
