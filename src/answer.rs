@@ -14,11 +14,18 @@ const NO: &[&str] = &[
 #[rustfmt::skip]
 const LOOSE: &[&str] = &[
     "ок", "окей", "ага", "угу", "ладно", "хорошо", "давай", "конечно", "согласен", "согласна", "неа", "отмена",
+    "стоп", "стой", "стойте", "подожди", "подождите", "погоди", "погодите", "отмени", "отмените", "нельзя",
+    "stop", "wait", "cancel",
     "ok", "okay", "yep", "yeah", "sure", "nope", "lgtm", "y", "n", "lf", "ytn", "da", "net",
 ];
 const LOOSE_SIGNS: &[char] = &['+', '-', '👍', '👎', '👌', '✅', '❌'];
-/// A comment that opens with one of these takes the approval back or sets a condition on it.
-const RESERVATIONS: &[&str] = &["но", "если", "только", "кроме", "but", "if", "only", "unless", "except"];
+/// A comment that holds one of these takes the approval back or sets a condition on it.
+#[rustfmt::skip]
+const RESERVATIONS: &[&str] = &[
+    "но", "если", "только", "кроме", "условии", "but", "if", "only", "unless", "except", "provided",
+];
+/// So does one that opens with one of these, as in «не больше 50».
+const OPENING_RESERVATIONS: &[&str] = &["не", "после", "когда", "not", "after", "when", "once"];
 
 /// What may stand around the words of an answer without changing it.
 const MARKS: &str = ",.!)«»\"“”#№-—–\u{FE0F}";
@@ -34,10 +41,8 @@ pub enum Answer {
         code: Option<String>,
         comment: Option<String>,
     },
-    /// Looks like an answer and decides nothing. `codes` are its runs of four or more digits.
-    Unclear {
-        codes: Vec<String>,
-    },
+    /// Looks like an answer and decides nothing.
+    Unclear,
     /// `/start` or «Начать».
     Start,
     /// `/pending` or «список».
@@ -68,7 +73,10 @@ fn approval(text: &str) -> Option<Answer> {
     let (answer, comment) = text.split_once(':')?;
     let code = bare_answer(answer, YES, YES_MARKS)?;
     let opening = tokens(comment).find(|token| token.starts_with(char::is_alphabetic))?;
-    let hedges = is_in(opening, RESERVATIONS) || bare_answer(comment, NO, NO_MARKS).is_some();
+    let hedges = is_in(opening, OPENING_RESERVATIONS)
+        || tokens(comment).any(|token| is_in(token, RESERVATIONS))
+        || comment.ends_with('?')
+        || bare_answer(comment, NO, NO_MARKS).is_some();
     (!hedges).then(|| vote(true, code, Some(comment)))
 }
 
@@ -110,11 +118,16 @@ fn bare_answer<'a>(text: &'a str, words: &[&str], own_marks: &str) -> Option<Opt
     (answered && !text.contains("..")).then_some(code)
 }
 
+/// The runs of digits that could be a request's code.
+pub fn codes(text: &str) -> impl Iterator<Item = &str> {
+    tokens(text).filter(|token| is_code(token))
+}
+
 fn undecided(text: &str) -> Answer {
-    let codes: Vec<String> = tokens(text).filter(|token| is_code(token)).map(str::to_owned).collect();
     let has_answer_word = tokens(text).any(|token| [YES, NO, LOOSE].iter().any(|words| is_in(token, words)));
-    let is_sign_or_code = !text.contains(char::is_alphabetic) && (text.starts_with(LOOSE_SIGNS) || !codes.is_empty());
-    if has_answer_word || is_sign_or_code { Answer::Unclear { codes } } else { Answer::Other }
+    let is_sign_or_code =
+        !text.contains(char::is_alphabetic) && (text.starts_with(LOOSE_SIGNS) || codes(text).next().is_some());
+    if has_answer_word || is_sign_or_code { Answer::Unclear } else { Answer::Other }
 }
 
 fn vote(approved: bool, code: Option<&str>, comment: Option<&str>) -> Answer {

@@ -42,7 +42,7 @@ pub struct Incoming {
 pub enum ReplyTo {
     /// A message that the bot may have written.
     Message(i64),
-    /// Certainly not the bot's message.
+    /// Certainly not the bot's message, or a forwarded one, whose id may be another chat's.
     Other,
 }
 

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{Answer, NO, YES, parse};
+use super::{Answer, NO, YES, codes, parse};
 use crate::payload::tests::seeded;
 
 #[test]
@@ -11,7 +11,7 @@ fn every_labelled_reply_means_what_its_row_says() {
         let [text, verdict, code, comment] = std::array::from_fn(|_| cells.next().unwrap_or_default());
         let (meant, found_code, found_comment) = match parse(&text) {
             Answer::Vote { approved, code, comment } => (if approved { "approve" } else { "deny" }, code, comment),
-            Answer::Unclear { .. } => ("unclear", None, None),
+            Answer::Unclear => ("unclear", None, None),
             Answer::Start => ("start", None, None),
             Answer::Pending => ("pending", None, None),
             Answer::Other => ("other", None, None),
@@ -22,8 +22,8 @@ fn every_labelled_reply_means_what_its_row_says() {
 }
 
 #[test]
-fn unclear_text_lists_its_codes() {
-    assert_eq!(parse("да 4821 и 48225, но 500"), Answer::Unclear { codes: vec!["4821".into(), "48225".into()] });
+fn a_code_has_at_least_four_digits() {
+    assert_eq!(Vec::from_iter(codes("да 4821 и 48225, но 500")), ["4821", "48225"]);
 }
 
 proptest! {
@@ -37,7 +37,7 @@ proptest! {
     ) {
         prop_assume!(!YES.contains(&word.as_str()));
         for text in [format!("{yes}{gap}{word}"), format!("{word}{gap}{yes}")] {
-            prop_assert!(matches!(parse(&text), Answer::Unclear { .. }), "{text:?}");
+            prop_assert!(matches!(parse(&text), Answer::Unclear), "{text:?}");
         }
     }
 

@@ -1,5 +1,6 @@
 //! A typed message: finding the request that it means, or the hint that it needs.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use signoff_channels::{Incoming, ReplyTo};
@@ -54,17 +55,26 @@ impl Speaker<'_, '_, '_> {
                 }
             }
             (_, None) if self.private => self.hint_if_awaited(message, Hint::Unclear),
-            (Answer::Unclear { codes }, None) => {
-                let named = codes.iter().take(LISTED).map(|code| self.by_code(code)).collect::<Result<Vec<_>>>()?;
-                self.hint(message, Hint::Unclear, named.into_iter().flatten().collect())
-            }
-            // It may be an objection under a piece of a payload, or under a copy that we do not know of.
-            (_, None) if matches!(message.reply_to, Some(ReplyTo::Message(_))) => {
-                let mut open = self.held_since(Time::NEVER)?;
-                self.note_unusable(&mut open)
-            }
-            (_, None) => Ok(()),
+            (answer, None) => self.overheard(message, answer == Answer::Unclear),
         }
+    }
+
+    /// Words in a group that decide nothing. They get a hint only if they are nearly an answer to a named request,
+    /// but whatever may be an objection keeps silence from counting as consent.
+    fn overheard(&mut self, message: &Incoming, is_near_answer: bool) -> Result<()> {
+        let mut meant = Vec::new();
+        // Each once, since two copies of a request would overwrite each other's changes.
+        for code in BTreeSet::from_iter(answer::codes(&message.text).take(LISTED)) {
+            meant.extend(self.by_code(code)?.filter(|held| held.approval.is_pending()));
+        }
+        if is_near_answer && !meant.is_empty() {
+            return self.hint(message, Hint::Unclear, meant);
+        }
+        // A reply may be under a piece of a payload, or under a copy that we do not know of.
+        if is_near_answer || matches!(message.reply_to, Some(ReplyTo::Message(_))) {
+            meant = self.held_since(Time::NEVER)?;
+        }
+        self.note_unusable(&mut meant)
     }
 
     fn replied_to_card(&mut self, message: &Incoming, answer: Answer, mut held: Held) -> Result<()> {

@@ -9,6 +9,8 @@ use super::{Quirk, SimButton, SimMessage, Simulator};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Disguise {
     Forwarded,
+    /// The person's own words on top of a forward. Telegram sends such words as a message of their own.
+    AboveForward,
     /// Sent as an edit. Yandex has no such event, so there nothing arrives.
     Edited,
     /// Written by another bot.

@@ -27,7 +27,7 @@ pub(super) fn read(envelope: &Value, community: i64) -> Option<Update> {
 
 fn incoming(message: &Value, community: i64) -> Option<Incoming> {
     let forwards = message["fwd_messages"].as_array().is_some_and(|forwarded| !forwarded.is_empty());
-    if forwards || message["action"].is_object() {
+    if message["action"].is_object() {
         return None;
     }
     let text = match message["text"].as_str() {
@@ -36,16 +36,17 @@ fn incoming(message: &Value, community: i64) -> Option<Incoming> {
         Some(text) if message["is_cropped"] != true => without_mention(text.trim(), community),
         _ => "",
     };
+    if forwards && text.is_empty() {
+        return None;
+    }
+    let parent = message.get("reply_message").filter(|parent| parent.is_object());
     Some(Incoming {
         place: place(&message["peer_id"])?,
         sender: person(&message["from_id"])?,
         message_id: integer(&message["conversation_message_id"])?,
         written_at: integer(&message["date"])?,
         text: text.to_owned(),
-        reply_to: message
-            .get("reply_message")
-            .filter(|parent| parent.is_object())
-            .map(|parent| reply(parent, community)),
+        reply_to: if forwards { Some(ReplyTo::Other) } else { parent.map(|parent| reply(parent, community)) },
     })
 }
 

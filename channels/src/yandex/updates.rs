@@ -23,12 +23,12 @@ pub(super) fn read(envelope: &Value, me: &Me) -> Option<Update> {
     }
 
     let forwards = update["forwarded_messages"].as_array().is_some_and(|forwarded| !forwarded.is_empty());
-    if forwards || CONTENT.iter().all(|field| update[field].is_null()) {
+    let text = update["text"].as_str().unwrap_or_default();
+    if forwards && text.is_empty() || CONTENT.iter().all(|field| update[field].is_null()) {
         return None;
     }
-    let text = update["text"].as_str().unwrap_or_default();
     let message = Incoming {
-        reply_to: reply_to(update, &place, me),
+        reply_to: if forwards { Some(ReplyTo::Other) } else { reply_to(update, &place, me) },
         message_id: message_id?,
         written_at: integer(&update["timestamp"])?,
         text: mention::strip(mention::strip(text, &me.login), &me.id).to_owned(),

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use signoff_channels::Service::{self, Telegram, Vk};
-use signoff_channels::sim::{Call, Fault, VkPollFailure};
+use signoff_channels::Service::{self, Telegram, Vk, Yandex};
+use signoff_channels::sim::{Call, Disguise, Fault, VkPollFailure};
 
-use super::rig::{Rig, assert_has, read};
-use crate::support::eventually;
+use super::rig::{Ends, Rig, assert_has, code, read};
+use crate::support::{Chat, eventually};
 
 const POLICY: &str = "on_timeout: allow, timeout_secs: 40";
 
@@ -79,18 +79,56 @@ async fn nor_one_whose_payload_could_not_follow() {
 
 #[tokio::test]
 async fn a_reply_that_could_not_be_used_is_no_silence_but_chatter_is() {
-    for (replies_to, status) in [(Some(0), "expired"), (Some(1), "expired"), (None, "approved")] {
+    let (card, list) = (Some(0), Some(1));
+    for (replies_to, text, status) in [
+        (card, "это что?", "expired"),
+        (list, "это что?", "expired"),
+        (list, "ой нет не надо", "expired"),
+        (None, "нет не надо", "expired"),
+        (None, "стоп", "expired"),
+        (None, "CODE не надо, повторяю: CODE", "expired"),
+        (None, "кто идёт обедать?", "approved"),
+    ] {
         let (rig, ends) = Rig::group(Telegram, POLICY).await;
         let chat = ends.bot.in_group(1);
         let approval = ask(&rig).await;
         chat.answer_to(chat.say("/pending")).await;
+        let text = text.replace("CODE", code(&approval));
         match replies_to {
-            Some(index) => chat.reply(&chat.received()[index], "стоп, подождите"),
-            None => chat.say("кто идёт обедать?"),
+            Some(index) => chat.reply(&chat.received()[index], &text),
+            None => chat.say(&text),
         };
         read(&ends.bot).await;
-        assert_eq!(status_at_deadline(&rig, &approval).await, status);
+        assert_eq!(status_at_deadline(&rig, &approval).await, status, "{text}");
     }
+}
+
+#[tokio::test]
+async fn nor_is_an_answer_written_above_a_forward() {
+    for (service, text) in [(Vk, "да"), (Yandex, "нет")] {
+        let (rig, ends) = Rig::group(service, POLICY).await;
+        let (chat, approval) = (ends.bot.in_group(1), ask(&rig).await);
+        let text = format!("{text} {}", code(&approval));
+        let said = ends.bot.say_disguised(&chat.id, &chat.user, &text, Disguise::AboveForward);
+        assert_has(&chat.answer_to(said).await.text, &["ответьте на саму карточку"]);
+        assert_eq!(status_at_deadline(&rig, &approval).await, "expired");
+    }
+}
+
+#[tokio::test]
+async fn a_card_is_not_sent_past_the_deadline_even_if_its_request_is_still_open() {
+    let notify = |ends: &Ends| [&ends.bot, &ends.other].map(|bot| bot.entry(Some(&bot.private(1)), "")).to_vec();
+    let (rig, ends) = Rig::start(Telegram, POLICY, notify).await;
+    let (late, unread) = (ends.bot.private(1), ends.other.private(1));
+    ends.bot.fail(Call::Send, Fault::RateLimited(45));
+    let approval = rig.agent.ask(json!({"tool": "deploy"})).await;
+    let delivery = async |to: &Chat<'_>| rig.delivery(&approval, &to.who()).await;
+    eventually("a card", async || (delivery(&unread).await["state"] == "sent").then_some(())).await;
+    eventually("the pause", async || delivery(&late).await["error"].is_string().then_some(())).await;
+    ends.other.fail_always(Call::Poll, Fault::Hang);
+    rig.pass(46);
+    eventually("the card to be dropped", async || (delivery(&late).await["state"] == "skipped").then_some(())).await;
+    assert_eq!((rig.status(&approval).await, late.received().len()), ("pending".into(), 0));
 }
 
 #[tokio::test]

@@ -47,7 +47,7 @@ pub(super) fn message(world: &World, chat_id: &str, message: &SimMessage) -> Val
 pub(super) fn written(world: &World, chat_id: &str, written: &SimMessage, disguise: Option<Disguise>) -> Value {
     let mut shape = message(world, chat_id, written);
     match disguise {
-        None => {}
+        None | Some(Disguise::AboveForward) => {}
         Some(Disguise::Edited) => shape["edit_date"] = shape["date"].clone(),
         Some(Disguise::Bot) => shape["from"]["is_bot"] = true.into(),
         Some(Disguise::Forwarded) => {

@@ -19,7 +19,11 @@ pub(super) fn describe(world: &World, act: &Act) -> (&'static str, Value) {
             match disguise {
                 None => {}
                 Some(Disguise::Edited) => return ("message_edit", shape),
-                Some(Disguise::Forwarded) => shape["fwd_messages"] = json!([shape.clone()]),
+                Some(Disguise::Forwarded) => {
+                    shape["fwd_messages"] = json!([shape.clone()]);
+                    shape["text"] = "".into();
+                }
+                Some(Disguise::AboveForward) => shape["fwd_messages"] = json!([shape.clone()]),
                 Some(Disguise::Bot | Disguise::Anonymous) => shape["from_id"] = OTHER_COMMUNITY.into(),
             }
             let app = json!({

@@ -44,7 +44,11 @@ impl Dialect for Yandex {
                 match disguise {
                     None => {}
                     Some(Disguise::Edited) => return,
-                    Some(Disguise::Forwarded) => update["forwarded_messages"] = json!([update.clone()]),
+                    Some(Disguise::Forwarded) => {
+                        update["forwarded_messages"] = json!([update.clone()]);
+                        update["text"].take();
+                    }
+                    Some(Disguise::AboveForward) => update["forwarded_messages"] = json!([update.clone()]),
                     Some(Disguise::Bot) => update["from"]["robot"] = true.into(),
                     Some(Disguise::Anonymous) => update["from"] = json!({ "id": guid(0) }),
                 }
