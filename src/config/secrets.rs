@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use regex::Regex;
 use reqwest::Url;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -14,15 +15,18 @@ pub(super) struct Secrets<'a> {
     environment: &'a dyn Fn(&str) -> Option<String>,
     /// A fault here counts only once a variable is looked for in the file, which may be another program's.
     file: Result<HashMap<String, String>>,
+    /// The file as it was written.
+    text: String,
 }
 
 impl<'a> Secrets<'a> {
     pub fn new(environment: &'a dyn Fn(&str) -> Option<String>) -> Self {
-        Self { environment, file: Ok(HashMap::new()) }
+        Self { environment, file: Ok(HashMap::new()), text: String::new() }
     }
 
     pub fn with_file(environment: &'a dyn Fn(&str) -> Option<String>, path: &Path) -> Self {
-        Self { environment, file: env_file(path) }
+        let text = path.is_file().then(|| text::read(path).ok()).flatten().unwrap_or_default();
+        Self { environment, file: env_file(path), text }
     }
 
     /// The value of the variable that the field names, without the spaces around it.
@@ -35,6 +39,10 @@ impl<'a> Secrets<'a> {
         }
         let value = match (self.environment)(&name) {
             Some(value) if !value.trim().is_empty() => Some(value),
+            _ if self.loses_a_part(&name) => {
+                let fault = "whose value in .env has a `$` that names no variable; put the value in single quotes";
+                return Err(field.error(format_args!("names the variable {}, {fault}", shown(&name))));
+            }
             blank => self.file.as_ref().map_err(Clone::clone)?.get(&name).cloned().or(blank),
         };
         let state = match value.as_deref().map(str::trim) {
@@ -44,6 +52,17 @@ impl<'a> Secrets<'a> {
         };
         let fix = "give it a value in the environment, or in .env beside the config";
         Err(field.error(format_args!("names the variable {}, which is {state}; {fix}", shown(&name))))
+    }
+
+    /// The parser drops `$word` when no such variable is set, which would leave a token of a few characters.
+    fn loses_a_part(&self, name: &str) -> bool {
+        let Ok(file) = &self.file else { return false };
+        let pattern = |pattern: &str| Regex::new(pattern).expect("a variable's name is plain");
+        let lines = pattern(&format!(r"(?m)^\s*(?:export +)?{name} *=(.*)"));
+        let Some(line) = lines.captures_iter(&self.text).last() else { return false };
+        let parts = pattern(r"'[^']*'|\\.|\s#.*|\$\{([^}]*)|\$([[:alnum:]]*)");
+        let mut words = parts.captures_iter(&line[1]).filter_map(|part| Some(part.get(1).or(part.get(2))?.as_str()));
+        words.any(|word| !file.contains_key(word) && (self.environment)(word).is_none())
     }
 
     /// A value that travels in a header or a URL.

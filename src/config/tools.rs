@@ -78,8 +78,9 @@ impl<'a> ToolReader<'a> {
         let root = document.root();
         let is_near =
             |word: &str, meant| word != meant && strsim::damerau_levenshtein(&word.to_lowercase(), meant) <= 2;
+        // A failed copy leaves such a file, and its tool would then run with nobody asked.
         if root.is_blank() {
-            self.warnings.push(root.warning("is empty, so it sets no policy"));
+            return Err(root.error("is empty; restore it, or delete it if its tool needs no policy"));
         }
         let block_is_empty = root.get("approval").is_some_and(|block| block.is_blank());
         for (key, field) in root.entries()?.into_iter().filter(|(key, _)| *key != "approval") {

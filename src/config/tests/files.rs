@@ -63,9 +63,11 @@ fn a_fault_names_its_file_and_line() {
         ("tools/pay.yaml", b"approval:\n  rol: x", "pay.yaml:2: approval.rol is an unknown key"),
         ("tools/pay.yaml", b"kind: human-approval", "did you mean human_approval?"),
         ("tools/pay.yaml", "approval:\n\u{a0}\u{a0}role: x".as_bytes(), "pay.yaml:2: role has a no-break space"),
+        ("tools/refund.yaml", b"", "refund.yaml:1: the file is empty"),
         ("tools/refund.yml", b"approval:", "repeats the tool refund"),
         ("tools/pay.yaml", b"approval:\n  title: \xc2\xee\xe7", "pay.yaml:2: this is not UTF-8"),
         (".env", b"A=1\nSIGNOFF_FIXTURE_TOKEN=hidden value\n", ".env:2: this line cannot be read"),
+        (".env", b"SIGNOFF_FIXTURE_TOKEN=a$hidden9\n", "has a `$` that names no variable"),
         (".env", b"SIGNOFF_FIXTURE_TOKEN=\n", "SIGNOFF_FIXTURE_TOKEN, which is empty"),
     ] {
         let fault = load(&[(name, bytes)]).unwrap_err();
@@ -75,9 +77,9 @@ fn a_fault_names_its_file_and_line() {
 
 #[test]
 fn a_policy_that_would_be_missed_gets_a_warning() {
-    let files = [("tools/a.yaml", &b"approval:\nrole: finance"[..]), ("tools/b.yaml.txt", b""), ("tools/c.yaml", b"")];
+    let files = [("tools/a.yaml", &b"approval:\nrole: finance"[..]), ("tools/b.yaml.txt", b"")];
     let config = load(&files).unwrap();
-    for expected in ["a.yaml:2: role is ignored", "b.yaml.txt: is not read", "c.yaml:1: the file is empty"] {
+    for expected in ["a.yaml:2: role is ignored", "b.yaml.txt: is not read"] {
         assert!(config.warnings.iter().any(|warning| warning.contains(expected)), "{:?}", config.warnings);
     }
 }
@@ -88,5 +90,13 @@ fn the_environment_comes_before_the_file() {
     for file in [&b"PATH=from-file"[..], b"not a line of ours"] {
         let config = load(&[("server.yaml", server), (".env", file)]).unwrap();
         assert_eq!(config.database_url.unwrap().expose_secret(), std::env::var("PATH").unwrap());
+    }
+}
+
+#[test]
+fn a_dollar_sign_that_loses_nothing_is_taken() {
+    for value in ["'a$b'", r#""a\$b""#, "${OWN_PART}b # costs $5"] {
+        let file = format!("THEIRS=$unset\nOWN_PART='a$'\nSIGNOFF_FIXTURE_TOKEN={value}");
+        assert_eq!(load(&[(".env", file.as_bytes())]).unwrap().tokens[0].value.expose_secret(), "a$b");
     }
 }
