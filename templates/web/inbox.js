@@ -71,11 +71,16 @@ function isInUse(list) {
  */
 function updateInPlace(list, fresh) {
   const waiting = new Map(all(fresh, ".row[id]").map((row) => [row.id, row]));
-  for (const row of all(list, ".row[id]")) {
+  const rows = all(list, ".row[id]");
+  // Rows keep their order, so one that is missing from either end may only have moved to another page.
+  const stayed = rows.map((row) => waiting.has(row.id));
+  const first = fresh.querySelector("[rel=prev]") ? stayed.indexOf(true) : 0;
+  const last = fresh.querySelector("[rel=next]") ? stayed.lastIndexOf(true) : rows.length;
+  for (const [index, row] of rows.entries()) {
     const twin = waiting.get(row.id);
     const state = twin?.querySelector("[data-state]");
     if (state) row.querySelector("[data-state]")?.replaceWith(state.cloneNode(true));
-    row.classList.toggle("gone", !twin);
+    if (twin || (first >= 0 && first <= index && index <= last)) row.classList.toggle("gone", !twin);
     waiting.delete(row.id);
   }
   list.querySelector("#show-new")?.toggleAttribute("hidden", waiting.size === 0);

@@ -23,12 +23,26 @@ export function make(tag, attributes, ...children) {
   return element;
 }
 
+const RIGHT_TO_LEFT_LETTER = "[\\u0590-\\u08FF\\uFB1D-\\uFDFF\\uFE70-\\uFEFC\\u{10800}-\\u{10FFF}\\u{1E800}-\\u{1EFFF}]";
+const RIGHT_TO_LEFT_WORD = `(?:${RIGHT_TO_LEFT_LETTER}[\\u200C\\u200D]?)+`;
+const RIGHT_TO_LEFT = new RegExp(`(${RIGHT_TO_LEFT_WORD}(?: ${RIGHT_TO_LEFT_WORD})*)`, "u");
+
+/**
+ * Otherwise a Hebrew or Arabic word turns the numbers and list items after it back to front.
+ * @param {string} text
+ */
+function inOrder(text) {
+  const cell = make("dd", {});
+  text.split(RIGHT_TO_LEFT).forEach((piece, index) => cell.append(index % 2 ? make("bdi", {}, piece) : piece));
+  return cell;
+}
+
 /**
  * @param {string} kind
  * @param {Row[]} rows
  */
 const table = (kind, rows) =>
-  make("dl", { class: kind }, ...rows.flatMap(({ key, value }) => [make("dt", {}, key), make("dd", {}, value)]));
+  make("dl", { class: kind }, ...rows.flatMap(({ key, value }) => [make("dt", {}, key), inOrder(value)]));
 
 /** @param {number} ms */
 function clockFace(ms) {

@@ -5,6 +5,7 @@ import { AxeBuilder } from "@axe-core/playwright";
 import { test as base, expect } from "@playwright/test";
 
 import { startDaemon } from "./daemon.js";
+import { MIXED_LIST, digitsAsDrawn } from "./direction.js";
 
 const CONFIG = "timezone: UTC\ntools: [{ name: '*', approval: { allow_for_secs: 600, timeout_secs: 590 } }]";
 
@@ -128,6 +129,31 @@ test("HTML stays text, and a 20-digit number stays exact", async ({ page, daemon
   await expect(page.locator("main :is(img, script, a[href*=invalid])")).toHaveCount(0);
 });
 
+test("right-to-left words do not reorder a value, and a mask is explained", async ({ page, daemon }) => {
+  const approval = await daemon.ask({ tool: "pay", details: { split: MIXED_LIST, password: "hunter2" } });
+  await signIn(page, daemon, "anna", `/${approval.request_id}`);
+  await expect(page.locator(".payload dd")).toHaveText(['["שלום עולם", 1, 2, "مرحبا", 3]', "•••(7)"]);
+  expect(await digitsAsDrawn(page.locator(".payload dd").first())).toBe("123");
+  await expect(page.getByText("The call runs with the real values.")).toBeVisible();
+});
+
+test("Approve comes after a call that runs past the screen", async ({ page, daemon }) => {
+  const approval = await daemon.ask({ tool: "shell", details: { command: `ls${"\n".repeat(60)}rm -r data` } });
+  await signIn(page, daemon, "anna", `/${approval.request_id}`);
+  const call = await page.locator(".payload").boundingBox();
+  expect((await button(page, "Approve").boundingBox()).y).toBeGreaterThan(call.y + call.height);
+});
+
+test("a row that is pushed to the next page is not shown as closed", async ({ page, daemon }) => {
+  const asked = [];
+  for (let n = 0; n < 50; n++) asked.push(await daemon.ask({ tool: "mail", action: `Mail ${n}` }));
+  await signIn(page, daemon, "anna");
+  await titles(page).first().hover();
+  for (const tool of ["drop", "wipe"]) await daemon.ask({ tool, severity: "high" });
+  await daemon.api("boris", "POST", `/v1/approvals/${asked[3].request_id}`, { approved: true });
+  await expect(page.locator(".row.gone .subject-title")).toHaveText(["Mail 3"]);
+});
+
 test("ticked requests are denied together, and the queue offers no approval", async ({ page, daemon }) => {
   const [one, two] = [await daemon.ask({ tool: "one" }), await daemon.ask({ tool: "two" })];
   await signIn(page, daemon, "anna");
@@ -160,7 +186,9 @@ test("the inbox works under a proxy's path prefix", async ({ page, daemon }) => 
     incoming.pipe(onward).on("error", () => outgoing.destroy());
   });
   await once(proxy.listen(0, "127.0.0.1").unref(), "listening");
-  await signIn(page, { url: `http://127.0.0.1:${proxy.address().port}/ops` }, "anna");
+  const url = `http://127.0.0.1:${proxy.address().port}/ops`;
+  await signIn(page, { url }, "anna");
+  await page.goto(`${url}/`);
   await daemon.ask({ tool: "refund" });
   await titles(page).click();
   await button(page, "Approve").click();

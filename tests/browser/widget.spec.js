@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect } from "@playwright/test";
 import { startDaemon } from "./daemon.js";
+import { MIXED_LIST, digitsAsDrawn } from "./direction.js";
 
 // A shop with an origin of its own and a strict content security policy. `?session=` picks the token's session.
 const test = base.extend({
@@ -89,6 +90,12 @@ test("a double click does not answer the card that slides under it", async ({ pa
   await button(page, "Deny").click();
   await expect(outcome(page, "Denied")).toBeVisible();
   expect((await site.daemon.current(second)).status).toBe("denied");
+});
+
+test("right-to-left words do not reorder a value", async ({ page, site }) => {
+  await site.ask(JSON.stringify({ split: MIXED_LIST }));
+  await open(page, site.url);
+  expect(await digitsAsDrawn(page.locator(".arguments dd"))).toBe("123");
 });
 
 test("HTML stays text, numbers stay exact, and the card fits a phone", async ({ page, site }) => {

@@ -8,10 +8,16 @@ use minijinja::{Value, context};
 use super::fields::{Fields, Submitted};
 use super::page::{Answer, Go, Page, Trouble};
 use super::session::Session;
-use super::summary::{names, rows, summary};
+use super::summary::{names, summary};
 use crate::approval::{DecisionScope, Group, Identity, Route, Via};
 use crate::kernel::{Kernel, Resolution};
+use crate::payload::Row;
 use crate::store::{self, Snapshot};
+use crate::web::rows;
+
+/// About what a laptop's screen shows of a call that stands beside its buttons.
+const LINES_IN_VIEW: usize = 18;
+const LINE_WIDTH: usize = 50;
 
 pub async fn show(State(kernel): State<Kernel>, session: Session, Path(id): Path<String>) -> Answer {
     page(&kernel, &session, &id, "").await
@@ -30,9 +36,11 @@ async fn page(kernel: &Kernel, session: &Session, id: &str, comment: &str) -> An
     let (timeline, directory) = read.await?;
     let (settings, now, call) = (kernel.settings(), kernel.clock().now(), &approval.request.call);
     let (world, me) = (settings.world(now, &directory), Identity::of_token(&session.caller.name));
+    let payload = rows(&call.details);
     let variables = context! {
         r => summary(&approval, &deliveries),
-        payload => Value::from(Serde(&rows(&call.details))),
+        payload => Value::from(Serde(&payload)),
+        is_long => lines_taken(&payload) > LINES_IN_VIEW,
         json => call.details.as_str(),
         sandbox => Value::from(Serde(&call.sandbox_context.as_ref().map(rows))),
         required_roles => Value::from(Serde(&approval.request.terms.required_roles)),
@@ -46,6 +54,12 @@ async fn page(kernel: &Kernel, session: &Session, id: &str, comment: &str) -> An
         comment,
     };
     Ok(Page::new("detail.html", variables))
+}
+
+/// The space between two rows is as tall as a line.
+fn lines_taken(rows: &[Row]) -> usize {
+    let lines = rows.iter().flat_map(|row| row.value.split('\n'));
+    rows.len() + lines.map(|line| line.chars().count().div_ceil(LINE_WIDTH).max(1)).sum::<usize>()
 }
 
 pub async fn decide(

@@ -2,7 +2,7 @@
 
 use axum::Form;
 use axum::extract::{FromRequest, Request};
-use axum::http::StatusCode;
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use minijinja::Value;
 use subtle::ConstantTimeEq;
@@ -50,7 +50,11 @@ impl Fields {
 impl<S: Send + Sync> FromRequest<S> for Fields {
     type Rejection = Page;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, Page> {
+    async fn from_request(mut request: Request, state: &S) -> Result<Self, Page> {
+        // `Form` would look for the fields of a HEAD in its body.
+        if request.method() == Method::HEAD {
+            *request.method_mut() = Method::GET;
+        }
         let form = Form::<Vec<(String, String)>>::from_request(request, state).await;
         let Form(pairs) = form.map_err(|rejection| Trouble::new(rejection.status(), "form"))?;
         // Browsers send a line break as CRLF, and PostgreSQL takes no NUL.

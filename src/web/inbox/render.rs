@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Kwargs;
 use minijinja::{Environment, Error, ErrorKind, State, UndefinedBehavior, Value, escape_formatter};
+use regex::Regex;
 
 use crate::config::Language;
 use crate::payload::visible;
@@ -28,6 +29,13 @@ static WORDS: LazyLock<HashMap<String, (String, String)>> = LazyLock::new(|| {
     serde_saphyr::from_str(include_str!("../../../templates/web/words.yaml")).expect("the embedded words are YAML")
 });
 
+/// Words of a script that is written right to left.
+static RIGHT_TO_LEFT: LazyLock<Regex> = LazyLock::new(|| {
+    let letter = r"[\u0590-\u08FF\uFB1D-\uFDFF\uFE70-\uFEFC\u{10800}-\u{10FFF}\u{1E800}-\u{1EFFF}]";
+    let word = format!(r"(?:{letter}[\u200C\u200D]?)+");
+    Regex::new(&format!("{word}(?: {word})*")).expect("the pattern is valid")
+});
+
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     let mut syntax = SyntaxConfig::builder();
     syntax.trim_blocks(true).lstrip_blocks(true);
@@ -42,6 +50,7 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
         _ => escape_formatter(out, state, value),
     });
     environment.add_function("t", translate);
+    environment.add_filter("by_direction", by_direction);
     environment.add_filter("shorten", |text: &str, longest: usize| match text.char_indices().nth(longest) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
@@ -51,6 +60,12 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
 
 pub fn page(template: &str, variables: Value) -> Result<String, Error> {
     TEMPLATES.get_template(template)?.render(variables)
+}
+
+/// The text in pieces, of which every second one reads right to left.
+fn by_direction(text: &str) -> Vec<String> {
+    let runs = RIGHT_TO_LEFT.find_iter(text).map(|run| run.as_str()).chain([""]);
+    RIGHT_TO_LEFT.split(text).zip(runs).flat_map(|(between, run)| [between, run]).map(str::to_owned).collect()
 }
 
 /// The words for a key, with each `{name}` filled in. A key with no words takes those of `otherwise`.

@@ -8,7 +8,6 @@ use axum::http::request::Parts;
 use axum::http::{Extensions, HeaderMap, Uri, header};
 use cookie::Cookie;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::page::Go;
 use crate::approval::Identity;
@@ -16,6 +15,7 @@ use crate::kernel::{Caller, Desk, Error, Kernel, Result, Settings, Standing};
 use crate::store::inbox::PassKind;
 use crate::store::{self, Db, number_of};
 use crate::time::Time;
+use crate::web::salted;
 
 pub const COOKIE: &str = "signoff_session";
 pub const SESSION_LIFE: Duration = Duration::from_secs(12 * 60 * 60);
@@ -120,8 +120,4 @@ pub fn link_path(secret: &str) -> String {
 pub async fn sign_in_link(kernel: &Kernel, token_name: &str) -> Result<String> {
     let name = token_name.to_owned();
     Ok(link_path(&kernel.write(move |desk| issue(desk, PassKind::Link, &name, None)).await?))
-}
-
-fn salted(secret: &str, value: &[u8]) -> String {
-    hex::encode(Sha256::new().chain_update(secret).chain_update(value).finalize())
 }

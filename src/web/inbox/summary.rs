@@ -5,10 +5,10 @@ use std::sync::Arc;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use crate::approval::{Approval, Directory, Identity, Payload};
-use crate::payload::{Json, Row, visible};
+use crate::approval::{Approval, Directory, Identity};
 use crate::store::{self, Db, Delivery};
 use crate::view::ApprovalView;
+use crate::web::rows;
 
 /// A larger payload gets no preview in a list.
 const LARGEST_PREVIEWED: usize = 16 << 10;
@@ -36,11 +36,6 @@ pub fn summaries(db: &mut Db, numbers: impl IntoIterator<Item = i64>) -> store::
         found.extend(db.approval(number)?.map(|approval| summary(&approval, &deliveries)));
     }
     Ok(found)
-}
-
-pub fn rows(payload: &Payload) -> Vec<Row> {
-    let whole = |_| vec![Row { key: String::new(), value: visible(payload.as_str()).into_owned() }];
-    Json::parse(payload).map_or_else(whole, |json| json.rows())
 }
 
 /// A template function that gives an account's person, or else the account.

@@ -5,11 +5,12 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::api::{Authenticated, Problem, Reply};
-use crate::approval::{Approval, OnTimeout, Payload, Status};
+use crate::approval::{Approval, OnTimeout, Status};
 use crate::kernel::{Caller, Error, Kernel, Standing};
-use crate::payload::{Json, Row, visible};
+use crate::payload::{Row, visible};
 use crate::store::{self, Db, Filter};
 use crate::time::Time;
+use crate::web::rows;
 
 /// How many of the session's newest requests are listed even if closed.
 const LATEST: usize = 20;
@@ -115,8 +116,4 @@ impl From<&Approval> for WidgetQuestion {
             allows_on_timeout: request.terms.on_timeout == OnTimeout::Allow,
         }
     }
-}
-
-fn rows(payload: &Payload) -> Vec<Row> {
-    Json::parse(payload).unwrap_or_else(|_| Json::String(payload.as_str().into())).rows()
 }

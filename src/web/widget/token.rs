@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use crate::api::{Authenticated, Body, Problem, Reply};
@@ -12,6 +11,7 @@ use crate::approval::Identity;
 use crate::kernel::{Caller, Error, Kernel, Settings, Standing};
 use crate::store::inbox::PassKind;
 use crate::time::Time;
+use crate::web::salted;
 
 pub(super) const PREFIX: &str = "signoff_widget_";
 const LIFETIME: Duration = Duration::from_secs(15 * 60);
@@ -64,7 +64,7 @@ pub(super) async fn issue(
     let visitor = visitor.checked()?;
     let issued = kernel.write(move |desk| {
         let (frontend, expires_at) = (caller.name.clone(), desk.tx.now + LIFETIME);
-        let holder = |secret: &str| Holder { visitor, frontend, seal: seal(secret, fingerprint), expires_at };
+        let holder = |secret: &str| Holder { visitor, frontend, seal: salted(secret, &fingerprint), expires_at };
         let secret = desk.tx.issue_pass_with(PassKind::Widget, holder, expires_at)?;
         Ok(WidgetToken { token: format!("{PREFIX}{secret}"), expires_at })
     });
@@ -97,11 +97,7 @@ impl Pass {
         let (frontend, fingerprint) = settings.caller_named(&self.holder.frontend)?;
         let Visitor { user, session_id } = &self.holder.visitor;
         let standing = Standing::Widget { user: user.clone(), session_id: session_id.clone() };
-        let vouched = frontend.standing == Standing::Frontend && seal(&self.secret, fingerprint) == self.holder.seal;
+        let vouched = frontend.standing == Standing::Frontend && salted(&self.secret, &fingerprint) == self.holder.seal;
         vouched.then(|| Caller { standing, ..Caller::clone(&frontend) })
     }
-}
-
-fn seal(secret: &str, fingerprint: [u8; 32]) -> String {
-    hex::encode(Sha256::new().chain_update(secret).chain_update(fingerprint).finalize())
 }

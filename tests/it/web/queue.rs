@@ -1,9 +1,10 @@
 use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::json;
+use signoff_channels::Service;
 
 use super::{Visitor, id, start};
-use crate::support::Api;
+use crate::support::{Api, Bot, Setup, eventually};
 
 #[tokio::test]
 async fn the_most_urgent_come_first_and_filters_narrow_them() {
@@ -95,4 +96,20 @@ async fn the_stream_prompts_only_for_requests_in_scope() {
     }
     daemon.stop().await;
     assert_eq!(narrow.text().await.unwrap().matches("data:").count(), 1, "only the opening prompt");
+}
+
+#[tokio::test]
+async fn one_failed_card_does_not_hide_who_was_reached() {
+    let bot = Bot::start(Service::Telegram).await;
+    let (reached, blocked) = (bot.private(1), bot.private(2));
+    bot.block(&blocked.id);
+    let notify = [&reached, &blocked].map(|phone| phone.who());
+    let yaml = format!(
+        "approval: {{ operator_notify: [{}] }}\ntools: [{{ name: pay, approval: {{ approvers: {notify:?} }} }}]",
+        bot.entry(None, "")
+    );
+    let daemon = Setup::new(yaml).bot(&bot).spawn().await;
+    daemon.api("agent").ask(json!({"tool": "pay"})).await;
+    let anna = Visitor::signed_in(&daemon, "anna").await;
+    eventually("both outcomes", async || anna.get("").await.text().contains("Reached 1 of 2").then_some(())).await;
 }

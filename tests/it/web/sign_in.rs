@@ -177,3 +177,14 @@ async fn the_language_is_the_browser_s_best_or_else_the_config_s() {
         assert_eq!(Page::of(request).await.all(r#"<html lang="(\w+)""#), [given], "{asked}");
     }
 }
+
+#[tokio::test]
+async fn the_bare_address_leads_to_the_inbox_which_also_answers_head() {
+    let (daemon, _) = start("").await;
+    let http = reqwest::Client::builder().no_proxy().build().unwrap();
+    for method in [Method::GET, Method::HEAD] {
+        let landed = http.request(method, daemon.url()).send().await.unwrap();
+        assert_eq!((landed.status().as_u16(), landed.url().path()), (200, "/approvals/sign-in"));
+    }
+    Page::of(http.get(format!("{}/v1/nothing", daemon.url()))).await.expect(404).says("no such path");
+}
