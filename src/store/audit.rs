@@ -1,6 +1,7 @@
 //! The audit log: a chain in which each event's hash covers the one before.
 
 use std::fmt;
+use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
@@ -11,6 +12,9 @@ use crate::approval::{Approval, Event};
 use crate::time::Time;
 
 pub(super) const COLUMNS: &str = "audit.seq, audit.at, audit.approval, audit.event, audit.seal, audit.hash";
+
+/// How far the log is read for each event wanted, before the requests that match are looked up instead.
+const READ_PER_MATCH: i64 = 50;
 
 /// The end of the chain, written `<seq>:<hash>`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -67,8 +71,12 @@ impl Entry {
 
 impl Db {
     pub fn head(&mut self) -> Result<Head> {
-        let read = |row: &dyn Row| Ok(Head { seq: row.int(0)?, hash: row.text(1)?.to_owned() });
-        Ok(self.one("SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1", &[], read)?.unwrap_or_default())
+        Ok(self.timed_head()?.0)
+    }
+
+    pub(super) fn timed_head(&mut self) -> Result<(Head, Time)> {
+        let read = |row: &dyn Row| Ok((Head { seq: row.int(0)?, hash: row.text(1)?.to_owned() }, row.time(2)?));
+        Ok(self.one("SELECT seq, hash, at FROM audit ORDER BY seq DESC LIMIT 1", &[], read)?.unwrap_or_default())
     }
 
     pub fn entry(&mut self, seq: i64) -> Result<Entry> {
@@ -82,26 +90,7 @@ impl Db {
 
     /// The events after `cursor`, oldest first, each with its approval.
     pub fn log(&mut self, filter: &AuditFilter, cursor: i64, limit: usize) -> Result<Page<(Entry, Option<Approval>)>> {
-        let mut conditions = Conditions::default();
-        let start = conditions.bind(cursor);
-        for (test, time) in [("audit.at >=", filter.since), ("audit.at <", filter.until)] {
-            time.into_iter().for_each(|time| conditions.and(test, time));
-        }
-        let before = conditions.sql.len();
-        let tables = match filter.approvals.narrow(&mut conditions) {
-            true => "approvals CROSS JOIN audit WHERE audit.approval = approvals.number AND",
-            false if conditions.sql.len() > before => {
-                "audit CROSS JOIN approvals WHERE audit.approval = approvals.number AND"
-            }
-            false => "audit WHERE",
-        };
-        let rows = conditions.bind(limit as i64 + 1);
-        let sql = format!(
-            "SELECT {COLUMNS} FROM {tables} audit.seq > {start}{} ORDER BY audit.seq LIMIT {rows}",
-            conditions.sql
-        );
-        let entries = self.all(&sql, &conditions.params, read)?;
-
+        let entries = self.matching(filter, cursor, limit as i64 + 1)?;
         let (mut items, mut bytes, found) = (Vec::<(Entry, Option<Approval>)>::new(), 0, entries.len());
         for entry in entries.into_iter().take(limit) {
             if bytes > PAGE_BYTES {
@@ -118,6 +107,55 @@ impl Db {
             items.push((entry, approval));
         }
         Ok(Page { next: items.last().filter(|_| items.len() < found).map(|(last, _)| last.seq), items })
+    }
+
+    fn matching(&mut self, filter: &AuditFilter, cursor: i64, wanted: i64) -> Result<Vec<Entry>> {
+        let period = self.seqs_within(filter.since, filter.until)?;
+        let seqs = period.start.max(cursor.saturating_add(1))..period.end;
+        let mut labels = Conditions::default();
+        let leaves_few = self.narrow(&filter.approvals, &mut labels)?;
+        if labels.sql.is_empty() {
+            return self.entries("audit WHERE 1 = 1", labels, filter, seqs, "audit.seq", wanted);
+        }
+        if !leaves_few {
+            let near = seqs.start..seqs.end.min(seqs.start.saturating_add(wanted * READ_PER_MATCH));
+            let is_all = near.end == seqs.end || near.end > self.head()?.seq;
+            // Not a join, which the planner would be free to turn around.
+            let sql = format!(" AND (SELECT 1 FROM approvals WHERE number = audit.approval{}) = 1", labels.sql);
+            let of_match = Conditions { sql, params: labels.params.clone() };
+            let found = self.entries("audit WHERE 1 = 1", of_match, filter, near, "audit.seq", wanted)?;
+            if is_all || found.len() as i64 == wanted {
+                return Ok(found);
+            }
+            // Each request that opens from here on gives an event, so those past the first few cannot reach this page.
+            let end = if filter.until.is_some() { self.first_opened_from(seqs.end)? } else { i64::MAX };
+            let mut opening = labels.clone();
+            opening.among("approvals.number", self.first_opened_from(seqs.start)?..end);
+            opening.within("approvals.created_at", filter.since, filter.until);
+            let (skipped, otherwise) = (opening.bind(wanted - 1), opening.bind(end));
+            let last = format!("SELECT number FROM approvals WHERE 1 = 1{} ORDER BY number", opening.sql);
+            labels.sql += &format!(" AND approvals.number <= COALESCE(({last} LIMIT 1 OFFSET {skipped}), {otherwise})");
+            labels.params = opening.params;
+        }
+        // `+ 0` keeps the planner from walking the log.
+        let tables = "approvals CROSS JOIN audit WHERE audit.approval = approvals.number";
+        self.entries(tables, labels, filter, seqs, "audit.seq + 0", wanted)
+    }
+
+    fn entries(
+        &mut self,
+        tables: &str,
+        mut conditions: Conditions,
+        period: &AuditFilter,
+        seqs: Range<i64>,
+        seq: &str,
+        wanted: i64,
+    ) -> Result<Vec<Entry>> {
+        conditions.among(seq, seqs);
+        conditions.within("audit.at", period.since, period.until);
+        let rows = conditions.bind(wanted);
+        let sql = format!("SELECT {COLUMNS} FROM {tables}{} ORDER BY {seq} LIMIT {rows}", conditions.sql);
+        self.all(&sql, &conditions.params, read)
     }
 }
 
@@ -137,6 +175,7 @@ impl Tx<'_> {
             hash: String::new(),
         };
         entry.hash = entry.hash_after(&self.head.hash);
+        self.note_time()?;
         self.change(
             "INSERT INTO audit (seq, at, approval, event, seal, hash) VALUES ($1, $2, $3, $4, $5, $6)",
             params![entry.seq, entry.at, entry.approval, &entry.event, &entry.seal, &entry.hash],

@@ -10,6 +10,7 @@ mod db;
 mod driver;
 pub mod inbox;
 mod outbox;
+mod period;
 mod postgres;
 mod search;
 mod sqlite;

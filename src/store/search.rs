@@ -1,13 +1,21 @@
 //! Lists of approvals.
 
+use std::ops::Range;
+
 use super::Db;
 use super::approvals::{SELECT, read};
-use super::driver::{Param, Result};
+use super::driver::{Param, Result, params};
 use crate::approval::{Approval, Scope, Status};
 use crate::time::Time;
 
 /// A page stops growing here, so that large payloads cannot fill the memory.
 pub(super) const PAGE_BYTES: usize = 8 << 20;
+
+/// Where labels are compared by how many requests have them, counting stops here.
+const MANY: i64 = 5000;
+
+/// A column, and the value that it must have.
+type Label<'a> = (&'static str, &'a str);
 
 /// Which approvals to take. Every field that is set must match.
 #[derive(Debug, Clone, Default)]
@@ -36,7 +44,7 @@ pub struct Page<T> {
 }
 
 /// The conditions of a query, and their parameters.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Conditions<'a> {
     pub sql: String,
     pub params: Vec<Param<'a>>,
@@ -53,11 +61,26 @@ impl<'a> Conditions<'a> {
         let placeholder = self.bind(value);
         self.sql.push_str(&format!(" AND {test} {placeholder}"));
     }
+
+    pub fn among(&mut self, column: &str, keys: Range<i64>) {
+        self.and(&format!("{column} >="), keys.start);
+        self.and(&format!("{column} <"), keys.end);
+    }
+
+    pub fn within(&mut self, column: &str, since: Option<Time>, until: Option<Time>) {
+        since.into_iter().for_each(|since| self.and(&format!("{column} >="), since));
+        until.into_iter().for_each(|until| self.and(&format!("{column} <"), until));
+    }
 }
 
 impl Filter {
     /// Adds the conditions on table `approvals`, and tells whether they leave only a few rows.
     pub(super) fn narrow<'a>(&'a self, conditions: &mut Conditions<'a>) -> bool {
+        self.narrow_by(self.labels(), conditions)
+    }
+
+    /// The one that is likely to leave the fewest rows comes first.
+    fn labels(&self) -> Vec<Label<'_>> {
         let status = self.status.map(<&str>::from);
         let (pending, closed) = if self.status == Some(Status::Pending) { (status, None) } else { (None, status) };
         let narrowest_first = [
@@ -72,19 +95,20 @@ impl Filter {
             ("status", closed),
             ("token", self.token.as_deref()),
         ];
-        let given = narrowest_first.into_iter().filter_map(|(column, value)| Some((column, value?)));
+        narrowest_first.into_iter().filter_map(|(column, value)| Some((column, value?))).collect()
+    }
+
+    fn narrow_by<'a>(&'a self, labels: Vec<Label<'a>>, conditions: &mut Conditions<'a>) -> bool {
         // Without statistics the planner may take a wide index; `|| ''` leaves it only the first.
         let mut hidden = "";
-        for (column, value) in given {
+        for (column, value) in labels {
             conditions.and(&format!("approvals.{column}{hidden} ="), value);
             hidden = " || ''";
         }
         if let Some(number) = self.number {
             conditions.and("approvals.number =", number);
         }
-        for (test, time) in [("approvals.created_at >=", self.since), ("approvals.created_at <", self.until)] {
-            time.into_iter().for_each(|time| conditions.and(test, time));
-        }
+        conditions.within("approvals.created_at", self.since, self.until);
         if let Some(templates) = &self.scope.0 {
             let own: String = templates.iter().map(|template| conditions.bind(template) + ", ").collect();
             conditions.sql.push_str(&format!(" AND approvals.template{hidden} IN ({own}NULL)"));
@@ -94,18 +118,34 @@ impl Filter {
 }
 
 impl Db {
+    /// [`Filter::narrow`], led by the label that the fewest requests have.
+    pub(super) fn narrow<'a>(&mut self, filter: &'a Filter, conditions: &mut Conditions<'a>) -> Result<bool> {
+        let mut labels = filter.labels();
+        if labels.len() > 1 {
+            let count = |&(column, value): &Label| {
+                let some = format!("SELECT 1 FROM approvals WHERE {column} = $1 LIMIT {MANY}");
+                self.int(&format!("SELECT COUNT(*) FROM ({some}) AS found"), params![value])
+            };
+            // The token has no index over closed requests.
+            let counts = labels.iter().take_while(|(column, _)| *column != "token").map(count);
+            let counts = counts.collect::<Result<Vec<_>>>()?;
+            labels.swap(0, (0..counts.len()).min_by_key(|index| counts[*index]).unwrap_or(0));
+        }
+        Ok(filter.narrow_by(labels, conditions))
+    }
+
     /// Open requests come oldest first, as a queue; any other list comes newest first.
     pub fn list(&mut self, filter: &Filter, cursor: Option<i64>, limit: usize) -> Result<Page<Approval>> {
-        let (beyond, order, start) = match filter.status {
-            Some(Status::Pending) => (">", "ASC", 0),
-            _ => ("<", "DESC", i64::MAX),
+        let Range { start, end } = self.numbers_within(filter.since, filter.until)?;
+        let (numbers, order) = match filter.status {
+            Some(Status::Pending) => (start.max(cursor.unwrap_or(0).saturating_add(1))..end, "ASC"),
+            _ => (start..end.min(cursor.unwrap_or(end)), "DESC"),
         };
         let mut conditions = Conditions::default();
-        let start = conditions.bind(cursor.unwrap_or(start));
-        filter.narrow(&mut conditions);
+        conditions.among("number", numbers);
+        self.narrow(filter, &mut conditions)?;
         let rows = conditions.bind(limit as i64 + 1);
-        let sql =
-            format!("{SELECT} WHERE number {beyond} {start}{} ORDER BY number {order} LIMIT {rows}", conditions.sql);
+        let sql = format!("{SELECT} WHERE 1 = 1{} ORDER BY number {order} LIMIT {rows}", conditions.sql);
 
         let (mut items, mut bytes, mut more) = (Vec::new(), 0, false);
         self.driver.query(&sql, &conditions.params, &mut |row| {

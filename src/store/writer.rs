@@ -8,6 +8,7 @@ use std::thread::JoinHandle;
 
 use tokio::sync::oneshot;
 
+use super::period::steady;
 use super::{Backend, Db, Delivery, Error, Head, Lane, Result};
 use crate::approval::Approval;
 use crate::time::{Clock, Time};
@@ -21,6 +22,7 @@ pub struct Tx<'a> {
     /// Read after the write lock was taken.
     pub now: Time,
     pub(super) head: Head,
+    pub(super) last_event_at: Time,
     pub changes: Changes,
 }
 
@@ -186,13 +188,14 @@ fn commit_batch(
     waiting: &mpsc::Receiver<Box<dyn Job>>,
 ) -> Result<Changes> {
     db.driver.begin_write()?.into_iter().for_each(|now| clock.follow(now));
-    let (mut head, mut changes) = (db.head()?, Changes::default());
+    let ((mut head, mut last_event_at), mut changes) = (db.timed_head()?, Changes::default());
     let earlier_head = head.seq;
     loop {
         db.change("SAVEPOINT command", &[])?;
-        let mut tx = Tx { db, now: clock.now(), head: head.clone(), changes: Changes::default() };
+        let now = steady(clock.now(), last_event_at);
+        let mut tx = Tx { db, now, head: head.clone(), last_event_at, changes: Changes::default() };
         if batch.last_mut().is_some_and(|job| job.run(&mut tx)) {
-            head = tx.head;
+            (head, last_event_at) = (tx.head, tx.last_event_at);
             changes.absorb(tx.changes);
         } else {
             // Not deferred: if an earlier command's write failed, this would roll that command back instead.

@@ -1,3 +1,11 @@
+use std::sync::Arc;
+
+use signoff::approval::{Call, Scope};
+use signoff::config::Config;
+use signoff::kernel::{Caller, Kernel};
+use signoff::store::{AuditFilter, Filter};
+use signoff::time::Time;
+
 use super::*;
 
 /// One field of every item, read two to a page.
@@ -71,5 +79,72 @@ async fn a_page_of_large_requests_is_cut_short_and_loses_none() {
         let first = daemon.api("anna").get(path).await.json;
         let rest = daemon.api("anna").get(&format!("{path}?cursor={}", first["next"].as_str().unwrap())).await.json;
         assert_eq!((each(&first[plural], "tool").len(), each(&rest[plural], "tool").len()), (9, 1));
+    }
+}
+
+#[tokio::test]
+async fn a_filter_misses_nothing_in_a_long_log_whose_clock_was_set_back() {
+    let daemon = Setup::new("").unstarted().await;
+    let config = Config::load(Some(&daemon.path("server.yaml"))).unwrap();
+    let (origin, agent) = ("2027-01-31T09:00:00Z".parse::<Time>().unwrap(), Caller::agent("shop"));
+    let mut last = None::<Kernel>;
+    let mut first_id = None;
+    // Each run starts at this millisecond and lasts 100 s. The last step back is of half a second.
+    for start in [300_000, 350_000, 120_000, 218_500] {
+        drop(last.take());
+        let clock = Clock::simulated(origin + Duration::from_millis(start));
+        let open = async || Kernel::open(config.clone(), clock.clone()).await.ok();
+        let (kernel, _) = crate::support::eventually("the store to open", open).await;
+        for n in 0..100 {
+            let tool = if n < 3 { "rare" } else { "common" };
+            let call = Call { template: Some(tool.into()), ..Call::new(tool, Default::default()) };
+            let (made, _) = kernel.request_approval(&agent, call).await.unwrap();
+            first_id.get_or_insert(made.approval.request.id.clone());
+            clock.advance(secs(1));
+        }
+        last = Some(kernel);
+    }
+    let kernel = last.unwrap();
+    kernel.cancel(&agent, &first_id.unwrap()).await.unwrap();
+    let log = Arc::new(kernel.read(|db| db.log(&AuditFilter::default(), 0, 1000)).await.unwrap().items);
+    assert_eq!(log.len(), 401);
+
+    let tool = |name: &str| Filter { tool: Some(name.into()), ..Filter::default() };
+    let filters = [
+        (Filter::default(), &["rare", "common"][..]),
+        (tool("rare"), &["rare"]),
+        (tool("common"), &["common"]),
+        (tool("none"), &[]),
+        (Filter { template: Some("common".into()), ..tool("rare") }, &[]),
+        (Filter { scope: Scope(Some(vec!["rare".into(), "none".into()])), ..Filter::default() }, &["rare"]),
+    ];
+    let at = |second: u64| Some(origin + secs(second));
+    let periods = [(None, None), (at(351), None), (None, at(122)), (at(200), at(302)), (at(900), None), (None, at(1))];
+    for (filter, tools) in filters {
+        for (since, until) in periods {
+            let (filter, log) = (filter.clone(), log.clone());
+            let compare = kernel.read(move |db| {
+                let expected = log.iter().filter(|(entry, approval)| {
+                    tools.contains(&approval.as_ref().unwrap().request.call.tool.as_str())
+                        && since.is_none_or(|since| entry.at >= since)
+                        && until.is_none_or(|until| entry.at < until)
+                });
+                let expected: Vec<i64> = expected.map(|(entry, _)| entry.seq).collect();
+                let limit = if tools.contains(&"common") { 40 } else { 1 };
+                let (mut events, mut cursor) = (Vec::new(), Some(0));
+                while let Some(after) = cursor {
+                    let page = db.log(&AuditFilter { approvals: filter.clone(), since, until }, after, limit)?;
+                    events.extend(page.items.iter().map(|(entry, _)| entry.seq));
+                    cursor = page.next;
+                }
+                assert_eq!(events, expected, "{filter:?} {since:?} {until:?}");
+                // But for the last event, each has the number of the request that it opened.
+                let listed = db.list(&Filter { since, until, ..filter }, None, 1000)?.items;
+                let numbers = listed.iter().rev().map(|approval| approval.number);
+                assert!(numbers.eq(expected.into_iter().filter(|seq| *seq <= 400)), "{since:?} {until:?}");
+                Ok(())
+            });
+            compare.await.unwrap();
+        }
     }
 }
