@@ -58,7 +58,8 @@ impl Kernel {
     }
 
     fn keys(&self, agent: &Caller, call: &Call, details: &Json, digest: &str, policy: &Policy, gate: bool) -> Keys {
-        let key = |purpose, parts: serde_json::Value| self.0.digests.digest(purpose, &Json::String(parts.to_string()));
+        let key =
+            |purpose: &str, parts: serde_json::Value| self.0.digests.digest(purpose, &Json::String(parts.to_string()));
         let circumstances = || {
             let who = json!([agent.name, call.session_id, call.user_id, call.origin, call.tenant_id, call.template]);
             let delegation = json!([
@@ -73,14 +74,17 @@ impl Kernel {
         };
         // What a question asks is in its text, which the digest does not cover.
         let question = call.action.as_ref().filter(|_| policy.question);
+        let repeat =
+            idempotency_key(call, details).map(|own| key("repeat", json!([agent.name, call.tool.to_lowercase(), own])));
+        // A key that joined another's request would be on no card and no record, and its retry would ask anew.
+        let intent = repeat.as_deref().unwrap_or("join");
         Keys {
-            repeat: idempotency_key(call, details)
-                .map(|own| key("repeat", json!([agent.name, call.tool.to_lowercase(), own]))),
             // A retry may bring another timeout, but one that rules out consent by silence must not get it by joining.
-            join: gate.then(|| key("join", json!([digest, question, policy.on_timeout_for(call), circumstances()]))),
+            join: gate.then(|| key(intent, json!([digest, question, policy.on_timeout_for(call), circumstances()]))),
             allowance: policy
                 .allow_for_secs
                 .map(|_| key("allowance", json!([call.tool, call.agent_id, circumstances()]))),
+            repeat,
         }
     }
 }

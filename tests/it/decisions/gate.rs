@@ -41,6 +41,7 @@ async fn calls_that_differ_in_any_circumstance_are_asked_about_apart() {
     let (daemon, _) = start("").await;
     let mut seen = vec![gate(&daemon.api("other-agent"), REFUND).await["approval"]["request_id"].clone()];
     let labels = [
+        "idempotency_key",
         "session_id",
         "user_id",
         "tenant_id",
@@ -99,4 +100,18 @@ async fn a_blind_retry_with_the_same_key_is_pointed_to_the_first_approval() {
     let retry = gate(&agent, &call).await;
     assert_has(&retry, json!({"allowed": false, "status": "already_used", "approval": {"request_id": id(&request)}}));
     assert_says(&retry["message"], id(&request));
+}
+
+#[tokio::test]
+async fn each_idempotency_key_has_its_own_request_and_runs_once() {
+    let (daemon, _) = start("").await;
+    let agent = daemon.api("agent");
+    let [first, second] = ["k1", "k2"].map(|key| refund(json!({"idempotency_key": key})));
+    gate(&agent, &first).await;
+    let request = gate(&agent, &second).await["approval"].clone();
+    assert_eq!(request["idempotency_key"], "k2");
+    daemon.api("anna").vote(&request, true).await.expect(200);
+    assert_eq!(gate(&agent, &first).await["status"], "pending");
+    assert_eq!(gate(&agent, &second).await["allowed"], true);
+    assert_eq!(gate(&agent, &second).await["status"], "already_used");
 }
