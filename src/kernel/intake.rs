@@ -47,11 +47,17 @@ impl Kernel {
         let digest = self.0.digests.digest(&call.tool, &details);
         let keys = self.keys(agent, &call, &details, &digest, &policy, gate);
         let mask = Mask { redact: &policy.redact, reveal: &policy.reveal };
-        mask.json(&mut details);
+        let hidden = mask.json(&mut details);
+        let mask_words = |text: &mut String| {
+            hidden.mask_in(text);
+            mask.dialogue(text);
+        };
         let to_sum_up = ContextPolicy { user_request: true, recent_turns: TURNS_TO_SUM_UP, summary: true };
         let dialogue = call.context.as_ref().filter(|_| policy.context.summary && settings.config.llm.is_some());
-        let dialogue = dialogue.and_then(|context| masked_context(context.clone(), to_sum_up, &mask));
-        mask_call(&mut call, &details, &mask, policy.context)?;
+        let dialogue = dialogue.and_then(|context| masked_context(context.clone(), to_sum_up, &mask_words));
+        mask_call(&mut call, &details, &mask)?;
+        [&mut call.action, &mut call.reason].into_iter().flatten().for_each(mask_words);
+        call.context = call.context.take().and_then(|context| masked_context(context, policy.context, &mask_words));
         let title = policy.title.as_ref().and_then(|title| crate::card::title(title, &call, &details));
         let (token, ruling) = (agent.name.clone(), resolution.ruling);
         Ok(Some(Intake { token, call, policy, ruling, title, digest, keys, dialogue }))
@@ -205,7 +211,7 @@ fn check_delegation(call: &Call, operating: &OperatingPolicy) -> Result<()> {
     Ok(())
 }
 
-fn mask_call(call: &mut Call, masked_details: &Json, mask: &Mask, shown: ContextPolicy) -> Result<()> {
+fn mask_call(call: &mut Call, masked_details: &Json, mask: &Mask) -> Result<()> {
     call.details = masked_details.to_payload();
     call.idempotency_key = idempotency_key(call, masked_details).map(str::to_owned);
     if let Some(sandbox) = &mut call.sandbox_context {
@@ -213,13 +219,11 @@ fn mask_call(call: &mut Call, masked_details: &Json, mask: &Mask, shown: Context
         mask.json(&mut parsed);
         *sandbox = parsed.to_payload();
     }
-    [&mut call.action, &mut call.reason].into_iter().flatten().for_each(|text| mask.dialogue(text));
-    call.context = call.context.take().and_then(|context| masked_context(context, shown, mask));
     Ok(())
 }
 
 /// Keeps only what the policy shows, so that the rest of a dialogue is never stored.
-fn masked_context(mut context: Context, shown: ContextPolicy, mask: &Mask) -> Option<Context> {
+fn masked_context(mut context: Context, shown: ContextPolicy, mask: &dyn Fn(&mut String)) -> Option<Context> {
     context.messages.iter_mut().for_each(|turn| turn.role = turn.role.trim().to_lowercase());
     context.messages.retain(|turn| matches!(turn.role.as_str(), "user" | "assistant") && !turn.content.is_empty());
     let last_request = context.messages.iter().rfind(|turn| turn.role == "user").map(|turn| turn.content.clone());
@@ -228,6 +232,6 @@ fn masked_context(mut context: Context, shown: ContextPolicy, mask: &Mask) -> Op
     context.messages.drain(..context.messages.len().saturating_sub(shown.recent_turns));
     let Context { user_request, summary, messages } = &mut context;
     let turns = messages.iter_mut().map(|turn| &mut turn.content);
-    [user_request, summary].into_iter().flatten().chain(turns).for_each(|text| mask.dialogue(text));
+    [user_request, summary].into_iter().flatten().chain(turns).for_each(mask);
     Some(context).filter(|kept| *kept != Context::default())
 }

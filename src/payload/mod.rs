@@ -12,7 +12,7 @@ mod visible;
 
 pub use digest::DigestKey;
 pub use json::Json;
-pub use mask::Mask;
+pub use mask::{Hidden, Mask};
 pub use parse::{Invalid, MAX_DEPTH};
 pub use rows::Row;
 pub use visible::visible;

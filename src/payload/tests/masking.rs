@@ -126,6 +126,16 @@ fn what_the_approver_must_see_stays() {
 }
 
 #[test]
+fn a_secret_is_masked_after_its_option_and_beside_its_name() {
+    let payload = concat!(
+        r#"{"argv":["db","--password","‹hunter›","--token","USDT","--password-stdin","app","--password","‹x›;rm -rf /"],"#,
+        r#""env":[{"name":"DB_PASSWORD","value":"‹hunter›"},{"Value":"‹k›","Key":"api_key"},{"name":"HOST","value":"db"}]}"#
+    );
+    let expected = payload.replace("‹hunter›", "•••(6)").replace("‹x›", "•••(1)").replace("‹k›", "•••(1)");
+    assert_eq!(masked_json(Mask::default(), &payload.replace(['‹', '›'], "")), expected);
+}
+
+#[test]
 fn a_policy_adds_and_removes_keys() {
     let mask = Mask { redact: &["IBAN".into()], reveal: &["password".into()] };
     assert_eq!(

@@ -163,3 +163,20 @@ async fn a_runaway_agent_is_stopped_and_nothing_of_its_excess_is_stored() {
     daemon.api("anna").vote(&first, false).await.expect(200);
     agent.ask(REFUND).await;
 }
+
+#[tokio::test]
+async fn a_masked_value_stays_masked_where_the_agent_repeats_it_but_hides_no_other_argument() {
+    let (daemon, _) = start(&refund_policy("redact: [iban]")).await;
+    let words = "pay DE89370400440532013000 as anna with swordfish";
+    let details = json!({"iban": "DE89370400440532013000", "password": "swordfish", "then": "drop swordfish"});
+    let context = json!({"summary": words, "messages": [{"role": "user", "content": words}]});
+    let call = refund(json!({"details": details, "action": words, "reason": words, "context": context}));
+    let masked = "pay •••(22) as anna with •••(9)";
+    assert_has(
+        &daemon.api("agent").ask(call).await,
+        json!({
+            "details": {"then": "drop swordfish"}, "action": masked, "reason": masked,
+            "context": {"user_request": masked, "summary": masked, "messages": [{"content": masked}]}
+        }),
+    );
+}
