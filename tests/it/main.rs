@@ -8,5 +8,6 @@ mod gate;
 mod messengers;
 mod operations;
 mod replicas;
+mod stored;
 mod support;
 mod web;
