@@ -67,7 +67,7 @@ async fn time(measure: &str, runs: usize, mut run: impl AsyncFnMut()) {
 /// A few fields, and just under 1 MiB of order lines.
 fn payloads() -> [(&'static str, String); 2] {
     let line = |n: usize| format!(r#"{{"sku":"A-{n:06}","name":"Чайник, модель {n}","price":{}.90}}"#, n % 900);
-    let lines: Vec<String> = (0..14_000).map(line).collect();
+    let lines: Vec<String> = (0..13_000).map(line).collect();
     [("small", SMALL.into()), ("1 MiB", format!(r#"{{"amount":4900.50,"lines":[{}]}}"#, lines.join(",")))]
 }
 
