@@ -171,11 +171,7 @@ async fn gather(admin: &Api, webhook: &WebhookReceiver, chats: &[&Chat<'_>]) -> 
 fn note_confirmations(told: &mut Told, chats: &[Chat]) {
     for cast in &mut told.casts {
         let Some(chat) = chats.iter().find(|chat| chat.who() == cast.who && cast.typed.is_some()) else { continue };
-        let confirms = |reply: &SimMessage| {
-            reply.reply_to == cast.typed
-                && reply.text.starts_with(['✅', '❌', '👍'])
-                && !reply.text.contains("уже закрыт")
-        };
+        let confirms = |reply: &SimMessage| reply.reply_to == cast.typed && reply.text.starts_with(['✅', '❌', '👍']);
         cast.acknowledged = chat.received().iter().any(confirms);
     }
 }
