@@ -40,7 +40,7 @@ impl Db {
 
     pub fn each_closed(&mut self, filter: &Filter, mut visit: impl FnMut(Closed)) -> Result<()> {
         let mut conditions = Conditions::default();
-        conditions.and("number >=", self.first_made_since(filter.since.unwrap_or_default())?);
+        conditions.among("number", self.numbers_within(filter.since, filter.until)?);
         filter.narrow(&mut conditions);
         // Quotes in a comment are stored escaped, so only the decision's own field can match.
         let sql = format!(
@@ -54,19 +54,6 @@ impl Db {
             visit(Closed { tool: row.text(0)?, status: row.parsed(1)?, created_at, decided_in });
             Ok(())
         })
-    }
-
-    /// Numbers grow with time, so halving does the work of an index that every write would pay for.
-    fn first_made_since(&mut self, since: Time) -> Result<i64> {
-        let (mut low, mut high) = (1, self.last_request()?.map_or(1, |(number, ..)| number + 1));
-        while low < high {
-            let middle = low.midpoint(high);
-            match self.int("SELECT created_at FROM approvals WHERE number = $1", params![middle])? {
-                Some(made) if made >= since.0 => high = middle,
-                _ => low = middle + 1,
-            }
-        }
-        Ok(low)
     }
 }
 
