@@ -120,6 +120,8 @@ impl Tx<'_> {
         let (request, call) = (&*approval.request, &approval.request.call);
         let (request_json, state_json) = (serde_json::to_string(request)?, serde_json::to_string(&approval.state)?);
         let wake_at = approval.wake_at(self.now);
+        self.known.last_request = Some((approval.number, request.code.clone(), request.created_at));
+        self.known.undelivered = Some(approval.number);
         self.change(
             "INSERT INTO approvals (number, status, wake_at, expires_at, created_at, severity, code, token, tool,
                  template, trace_id, session_id, tenant_id, agent_id, delegate, repeat_key, join_key, allowance_key,

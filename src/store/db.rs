@@ -96,9 +96,4 @@ impl Db {
         self.directory = Some((stamp, directory.clone()));
         Ok(directory)
     }
-
-    pub fn set_directory(&mut self, directory: &Directory) -> Result<()> {
-        self.set_setting("directory", directory)?;
-        self.set_setting("directory_stamp", &crate::random_hex::<8>())
-    }
 }

@@ -9,6 +9,7 @@ mod cards;
 mod db;
 mod driver;
 pub mod inbox;
+mod known;
 mod outbox;
 mod period;
 mod postgres;

@@ -246,6 +246,7 @@ impl Db {
 
 impl Tx<'_> {
     pub fn enqueue(&mut self, new: NewDelivery) -> Result<i64> {
+        self.known.undelivered = None;
         let request = new.approval.map(|approval| &*approval.request);
         let urgency = match request {
             Some(request) if new.queue == Queue::Cards => {

@@ -8,6 +8,7 @@ use std::thread::JoinHandle;
 
 use tokio::sync::oneshot;
 
+use super::known::Known;
 use super::period::steady;
 use super::{Backend, Db, Delivery, Error, Head, Lane, Result};
 use crate::approval::Approval;
@@ -23,6 +24,7 @@ pub struct Tx<'a> {
     pub now: Time,
     pub(super) head: Head,
     pub(super) last_event_at: Time,
+    pub(super) known: Known,
     pub changes: Changes,
 }
 
@@ -189,13 +191,15 @@ fn commit_batch(
 ) -> Result<Changes> {
     db.driver.begin_write()?.into_iter().for_each(|now| clock.follow(now));
     let ((mut head, mut last_event_at), mut changes) = (db.timed_head()?, Changes::default());
-    let earlier_head = head.seq;
+    let (earlier_head, mut known) = (head.seq, Known::default());
     loop {
         db.change("SAVEPOINT command", &[])?;
         let now = steady(clock.now(), last_event_at);
-        let mut tx = Tx { db, now, head: head.clone(), last_event_at, changes: Changes::default() };
+        let mut tx =
+            Tx { db, now, head: head.clone(), last_event_at, known: known.clone(), changes: Changes::default() };
         if batch.last_mut().is_some_and(|job| job.run(&mut tx)) {
             (head, last_event_at) = (tx.head, tx.last_event_at);
+            known = tx.known;
             changes.absorb(tx.changes);
         } else {
             // Not deferred: if an earlier command's write failed, this would roll that command back instead.
