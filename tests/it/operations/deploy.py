@@ -74,7 +74,9 @@ with ExitStack() as stack:
     start(stack, serve, port, cwd=folder, env={"AGENT": "agent-secret", "ANNA": "anna-secret"})
 
     certify = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(f"{certify} -keyout privkey.pem -out fullchain.pem".split(), cwd=folder, check=True, capture_output=True)
+    subprocess.run(
+        f"{certify} -keyout privkey.pem -out fullchain.pem".split(), cwd=folder, check=True, capture_output=True
+    )
     trust = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=folder / "fullchain.pem"))
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), trust)
 
