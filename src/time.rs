@@ -93,10 +93,6 @@ impl Clock {
         Self { simulated: Some(watch::Sender::new(start)), ..Self::default() }
     }
 
-    pub fn is_simulated(&self) -> bool {
-        self.simulated.is_some()
-    }
-
     pub fn now(&self) -> Time {
         match &self.simulated {
             Some(simulated) => *simulated.borrow(),

@@ -31,13 +31,8 @@ impl Db {
 }
 
 impl Tx<'_> {
-    /// Gives the new secret, as 64 hex digits.
-    pub fn issue_pass(&mut self, kind: PassKind, holder: &impl Serialize, until: Time) -> Result<String> {
-        self.issue_pass_with(kind, |_| holder, until)
-    }
-
-    /// For a holder that depends on the secret. Each new pass clears the expired ones away.
-    pub fn issue_pass_with<T: Serialize>(
+    /// Gives the new secret, as 64 hex digits, on which the holder may depend. Clears the expired passes away.
+    pub fn issue_pass<T: Serialize>(
         &mut self,
         kind: PassKind,
         holder: impl FnOnce(&str) -> T,

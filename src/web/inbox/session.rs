@@ -109,7 +109,7 @@ pub fn issue(desk: &mut Desk, kind: PassKind, token: &str, account: Option<Ident
     let (_, value) = known.ok_or(Error::NotFound("operator"))?;
     let until = desk.tx.now + if kind == PassKind::Link { LINK_LIFE } else { SESSION_LIFE };
     let holder = |secret: &str| Holder { token: token.to_owned(), account, seal: salted(secret, &value) };
-    Ok(desk.tx.issue_pass_with(kind, holder, until)?)
+    Ok(desk.tx.issue_pass(kind, holder, until)?)
 }
 
 pub fn link_path(secret: &str) -> String {

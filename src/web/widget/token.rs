@@ -65,7 +65,7 @@ pub(super) async fn issue(
     let issued = kernel.write(move |desk| {
         let (frontend, expires_at) = (caller.name.clone(), desk.tx.now + LIFETIME);
         let holder = |secret: &str| Holder { visitor, frontend, seal: salted(secret, &fingerprint), expires_at };
-        let secret = desk.tx.issue_pass_with(PassKind::Widget, holder, expires_at)?;
+        let secret = desk.tx.issue_pass(PassKind::Widget, holder, expires_at)?;
         Ok(WidgetToken { token: format!("{PREFIX}{secret}"), expires_at })
     });
     Ok(Reply::ok(&issued.await?))
