@@ -25,6 +25,8 @@ async fn a_request_is_posted_whole_masked_and_signed() {
     let call = r#"{"tool": "refund", "session_id": "s1", "context": {"user_request": "верните деньги"},
         "details": {"order": 9007199254740993, "amount": 100.10, "password": "hunter2-hunter2"}}"#;
     let approval = rig.agent.ask(call).await;
+    // A request that closes before its card goes out gets no card.
+    rig.drain().await;
     rig.daemon.api("anna").vote(&approval, true).await.expect(200);
     rig.drain().await;
 
