@@ -3,6 +3,7 @@
 //! Adapters carry messages and report who said what, where. They hold no approval rule, and they
 //! neither retry nor pace: each call is one attempt, and its [`Error`] says what to do next.
 
+mod direction;
 mod error;
 mod http;
 mod incoming;
@@ -18,6 +19,7 @@ pub mod vk;
 pub mod webhook;
 pub mod yandex;
 
+pub use direction::{RIGHT_TO_LEFT, keep_order};
 pub use error::Error;
 pub use http::http_client;
 pub use incoming::{Batch, ChatKind, Event, Incoming, Place, ReplyTo, Sender, Tap, Update};

@@ -13,12 +13,24 @@ pub enum Span {
     Bold(String),
     /// Someone else's words: shown as they are, never as a link, mention, command or markup.
     Literal(String),
+    /// Words that no caller can choose, such as a rule from the config: like a literal, but a link in them is harmless.
+    Trusted(String),
 }
 
 impl Span {
     pub fn as_str(&self) -> &str {
         match self {
-            Self::Plain(text) | Self::Bold(text) | Self::Literal(text) => text,
+            Self::Plain(text) | Self::Bold(text) | Self::Literal(text) | Self::Trusted(text) => text,
+        }
+    }
+
+    /// A span of the same kind.
+    pub fn with_words(&self, words: String) -> Self {
+        match self {
+            Self::Plain(_) => Self::Plain(words),
+            Self::Bold(_) => Self::Bold(words),
+            Self::Literal(_) => Self::Literal(words),
+            Self::Trusted(_) => Self::Trusted(words),
         }
     }
 }

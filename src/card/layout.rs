@@ -1,7 +1,7 @@
 //! Fitting a request into a messenger: what goes in the card, what is shortened and what follows it.
 
 use minijinja::{Value, context};
-use signoff_channels::{Button, Line, Span, Text, Tone};
+use signoff_channels::{Button, Line, Span, Text, Tone, keep_order};
 
 use super::details::Details;
 use super::markup::{own, shorten};
@@ -90,7 +90,7 @@ fn overflow(cards: &Cards, subject: Subject, details: &Details, fits: Fits) -> O
         }
         let heading = templates.say("overflow.file", context! { code => own(code) })?;
         // Without the byte order mark, some viewers guess a legacy encoding and garble Cyrillic.
-        let content = format!("\u{FEFF}{heading}\n\n{whole}\n").into_bytes();
+        let content = format!("\u{FEFF}{heading}\n\n{}\n", keep_order(&whole.to_string())).into_bytes();
         Ok(Overflow::File { name: format!("request-{code}.txt"), content })
     })
 }

@@ -3,14 +3,18 @@
 //! The formatter wraps every printed value in control characters, which [`visible`] has removed from
 //! the value itself. Only numbers, what [`own`] marks and a template's own output go unwrapped.
 
-use minijinja::value::ValueKind;
+use std::fmt;
+use std::sync::Arc;
+
+use minijinja::value::{Object, ObjectRepr, ValueKind};
 use minijinja::{AutoEscape, Environment, Output, State, Value};
 use signoff_channels::{Line, Span, Text};
 
 use crate::payload::visible;
 
 const LITERAL_START: char = '\u{2}';
-const LITERAL_END: char = '\u{3}';
+const TRUSTED_START: char = '\u{1}';
+const VALUE_END: char = '\u{3}';
 const BOLD_START: char = '\u{E}';
 const BOLD_END: char = '\u{F}';
 
@@ -32,6 +36,24 @@ pub(super) fn own(words: impl Into<String>) -> Value {
     Value::from_safe_string(words.into())
 }
 
+/// Text that no caller can choose. Whatever a template makes of it counts as someone else's again.
+pub(super) fn trusted(text: String) -> Value {
+    Value::from_object(Trusted(text))
+}
+
+#[derive(Debug)]
+struct Trusted(String);
+
+impl Object for Trusted {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
+    }
+
+    fn render(self: &Arc<Self>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 fn print(out: &mut Output, _: &mut State, value: &Value) -> Result<(), minijinja::Error> {
     Ok(out.write_str(&marked(value))?)
 }
@@ -40,32 +62,36 @@ fn marked(value: &Value) -> String {
     match value.kind() {
         ValueKind::Undefined | ValueKind::None => String::new(),
         kind if kind == ValueKind::Number || value.is_safe() => value.to_string(),
-        _ => format!("{LITERAL_START}{}{LITERAL_END}", visible(&value.to_string())),
+        _ => {
+            let start = if value.downcast_object_ref::<Trusted>().is_some() { TRUSTED_START } else { LITERAL_START };
+            format!("{start}{}{VALUE_END}", visible(&value.to_string()))
+        }
     }
 }
 
 /// Turns a template's output into spans. Blank lines at either end are dropped, and a run of them becomes one.
 pub(super) fn to_text(output: &str) -> Text {
     let mut lines: Vec<Line> = Vec::new();
-    let (mut line, mut literal, mut bold) = (Line::new(), false, false);
+    let (mut line, mut value_start, mut bold) = (Line::new(), None, false);
     for piece in output.split_inclusive(char::is_control) {
         let words = piece.trim_end_matches(char::is_control);
         if !words.is_empty() {
-            let span = if literal {
-                Span::Literal
-            } else if bold {
-                Span::Bold
-            } else {
-                Span::Plain
+            let span = match value_start {
+                Some(TRUSTED_START) => Span::Trusted,
+                Some(_) => Span::Literal,
+                None if bold => Span::Bold,
+                None => Span::Plain,
             };
             append(&mut line, span(words.to_owned()));
         }
         match piece.chars().next_back() {
-            Some(LITERAL_START) => literal = true,
-            Some(LITERAL_END) => literal = false,
+            start @ Some(LITERAL_START | TRUSTED_START) => value_start = start,
+            Some(VALUE_END) => value_start = None,
             Some(BOLD_START) => bold = true,
             Some(BOLD_END) => bold = false,
-            Some('\n') if literal => lines.push(std::mem::replace(&mut line, vec![Span::Plain(INDENT.into())])),
+            Some('\n') if value_start.is_some() => {
+                lines.push(std::mem::replace(&mut line, vec![Span::Plain(INDENT.into())]))
+            }
             Some('\n') => lines.push(std::mem::take(&mut line)),
             _ => {}
         }
@@ -84,6 +110,7 @@ fn append(line: &mut Line, span: Span) {
     match (line.last_mut(), &span) {
         (Some(Span::Plain(last)), Span::Plain(words))
         | (Some(Span::Bold(last)), Span::Bold(words))
+        | (Some(Span::Trusted(last)), Span::Trusted(words))
         | (Some(Span::Literal(last)), Span::Literal(words)) => last.push_str(words),
         _ => line.push(span),
     }

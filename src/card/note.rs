@@ -70,6 +70,11 @@ pub enum Note {
     SignIn {
         url: String,
     },
+    /// Another note, encrypted while it waits. It is shown as itself only if it can no longer be opened.
+    Sealed {
+        nonce: String,
+        bytes: Vec<u8>,
+    },
     /// Shows an admin that this person can be reached.
     Test,
 }

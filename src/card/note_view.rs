@@ -4,7 +4,7 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use signoff_channels::Text;
 
-use super::markup::{own, shorten};
+use super::markup::{own, shorten, trusted};
 use super::templates::Rendered;
 use super::view::{Painter, names};
 use super::{Backlog, Note, Share, Subject, Waiting};
@@ -36,11 +36,12 @@ impl Painter<'_> {
                 more => waiting - shares.iter().map(|share| share.count).sum::<i64>(),
                 link => self.inbox().filter(|_| *for_staff).map(own),
             },
-            Note::DeliveryFailed { to: name, error } | Note::ChannelDown { channel: name, error } => {
-                context! { name => for_staff(name), error => for_staff(error) }
+            Note::DeliveryFailed { to, error } => context! { name => for_staff(to), error => for_staff(error) },
+            Note::ChannelDown { channel, error } => {
+                context! { name => for_staff(channel).map(trusted), error => for_staff(error).map(trusted) }
             }
             Note::SignIn { url } => context! { url => staff.then(|| own(url)) },
-            Note::ChannelUp { channel } => context! { name => for_staff(channel) },
+            Note::ChannelUp { channel } => context! { name => for_staff(channel).map(trusted) },
             Note::Escalated { waiting_for } => {
                 context! { waiting_for => for_staff(&names(waiting_for, subject, LONGEST_TEXT)) }
             }
@@ -49,6 +50,7 @@ impl Painter<'_> {
             | Note::PassedToOperator
             | Note::Outcome
             | Note::NoApprover
+            | Note::Sealed { .. }
             | Note::Test => context! {},
         };
         let variables = context! {

@@ -54,13 +54,8 @@ fn cut(line: &Line, mut count: usize) -> (Line, Line) {
         let words = span.as_str();
         let (before, after) = words.split_at(words.char_indices().nth(count).map_or(words.len(), |(at, _)| at));
         count -= before.chars().count();
-        let same_kind = match span {
-            Span::Plain(_) => Span::Plain,
-            Span::Bold(_) => Span::Bold,
-            Span::Literal(_) => Span::Literal,
-        };
-        head.extend((!before.is_empty()).then(|| same_kind(before.to_owned())));
-        tail.extend((!after.is_empty()).then(|| same_kind(after.to_owned())));
+        head.extend((!before.is_empty()).then(|| span.with_words(before.to_owned())));
+        tail.extend((!after.is_empty()).then(|| span.with_words(after.to_owned())));
     }
     (head, tail)
 }

@@ -3,7 +3,7 @@
 use jiff::fmt::strtime;
 use minijinja::{ErrorKind, Value, context};
 
-use super::markup::{own, shorten};
+use super::markup::{own, shorten, trusted};
 use super::templates::{Rendered, Templates};
 use super::{Look, Subject};
 use crate::approval::{Approval, Audience, Identity, Name, OnTimeout, Reason, Status, Vote};
@@ -32,7 +32,6 @@ impl Painter<'_> {
         }
         let request = &subject.approval.request;
         let (call, terms, staff) = (&request.call, &request.terms, subject.audience == Audience::Staff);
-        let token = shorten(&request.requested_by, LONGEST_NAME);
         let agent = call.agent_id.as_deref().filter(|agent| !agent.is_empty() && *agent != request.requested_by);
         let mut roles: Vec<_> = terms.route.role().into_iter().chain(&terms.required_roles).map(Name::as_str).collect();
         roles.dedup();
@@ -47,10 +46,10 @@ impl Painter<'_> {
             headline_from,
             code => own(&request.code),
             severity => <&str>::from(terms.severity),
-            asked_by => agent.map_or_else(|| token.clone(), |agent| format!("{token} ({})", shorten(agent, LONGEST_NAME))),
-            token,
+            token => trusted(shorten(&request.requested_by, LONGEST_NAME)),
+            agent => agent.map(|agent| shorten(agent, LONGEST_NAME)),
             roles => staff.then(|| shorten(&roles.join(" + "), LONGEST_RULE)),
-            rule => terms.rule.as_deref().filter(|_| staff).map(|rule| shorten(rule, LONGEST_RULE)),
+            rule => terms.rule.as_deref().filter(|_| staff).map(|rule| trusted(shorten(rule, LONGEST_RULE))),
             deadline => self.time(request.expires_at(), precision)?,
             allows_on_timeout => terms.on_timeout == OnTimeout::Allow,
             allow_for => terms.allow_for_secs.map(|secs| self.span(secs)).transpose()?,

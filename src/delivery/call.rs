@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use signoff_channels::{Error as Fault, Message, Messenger, Target};
 
-use super::summary;
+use super::{sealed, summary};
 use crate::approval::{Approval, Directory};
 use crate::card::{Backlog, Note, Overflow, Purpose, Shown, Subject};
 use crate::kernel::Settings;
@@ -70,8 +70,9 @@ impl Job {
             (Content::Notice, _) => (&Note::PassedToOperator, None),
             (Content::Card(_) | Content::Webhook { .. }, _) => return Err(Fault::Unsupported),
         };
+        let opened = sealed::open(note, &settings.config, &self.row.lane.channel);
         let message = Message {
-            text: settings.cards.note(note, subject),
+            text: settings.cards.note(opened.as_ref().unwrap_or(note), subject),
             reply_to,
             key: self.row.nonce.clone(),
             ..Message::default()

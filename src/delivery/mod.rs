@@ -7,6 +7,7 @@ mod outcome;
 mod outlet;
 mod pacer;
 mod rota;
+mod sealed;
 mod summary;
 mod webhook;
 

@@ -1,6 +1,7 @@
 //! One receive loop per bot. It reports who said what, where; the rules decide what that counts for.
 
 mod bare;
+mod reading;
 mod speaker;
 mod tap;
 mod text;
@@ -8,16 +9,13 @@ mod text;
 use std::sync::Arc;
 use std::time::Duration;
 
-use signoff_channels::{Batch, Error as Fault, Event, Tap};
+use signoff_channels::{Batch, Error as Fault, Event};
 use tokio_util::sync::CancellationToken;
 
-use crate::approval::{Identity, READ_GAP};
+use crate::approval::Identity;
 use crate::delivery::BotLine;
-use crate::kernel::{Desk, Error, Kernel, Result};
-use crate::store::Reading;
+use crate::kernel::{Error, Kernel, Result};
 use crate::time::{SECOND, Time};
-use speaker::Speaker;
-use tap::Toast;
 
 /// Two of these fit into the gap that would void a silence.
 const LONG_POLL: Duration = Duration::from_secs(20);
@@ -35,6 +33,7 @@ pub async fn run(kernel: Kernel, line: Arc<BotLine>, stop: CancellationToken) {
     stop.run_until_cancelled(async {
         loop {
             let Err(fault) = receiver.connect_and_read().await;
+            receiver.suspect_loss |= matches!(fault, Fault::Setup(_));
             receiver.back_off(&fault).await;
         }
     })
@@ -45,18 +44,18 @@ struct Receiver {
     kernel: Kernel,
     line: Arc<BotLine>,
     failures: u32,
-    /// Another program may have taken updates since the last commit.
+    /// Another program, or a wrong setting, may have kept updates from us since the last commit.
     suspect_loss: bool,
 }
 
 impl Receiver {
     async fn connect_and_read(&mut self) -> std::result::Result<std::convert::Infallible, Fault> {
-        let unstored = |error: Error| Fault::Temporary(format!("the store failed: {error}"));
         let (line, clock) = (self.line.clone(), self.kernel.clock().clone());
         let bot = Identity::in_messenger(line.service, &line.messenger.connect().await?.id).to_string();
         let mut position = self.resume(&bot).await.map_err(unstored)?;
         let (mut reading_wanted, mut traffic) = (self.kernel.bus().reading_wanted(), line.card_traffic());
         let mut wait = if self.suspect_loss { PROBATION_POLL } else { Duration::ZERO };
+        let long_poll = line.messenger.limits().long_poll;
         let (mut started, mut committed_at) = (clock.now(), Time::default());
         loop {
             // No card goes out before a position is on disk: after a crash VK would be read from then on,
@@ -69,33 +68,39 @@ impl Receiver {
                     continue;
                 }
             };
-            match polled {
+            let heard = match polled {
+                Ok(batch) => {
+                    let (next, more) = (batch.position.clone(), batch.more);
+                    let routine =
+                        batch.updates.is_empty() && !batch.lost && position.as_ref() == Some(&next) && !wait.is_zero();
+                    let mut is_awaited = false;
+                    if !routine || long_poll || started >= committed_at + HEARTBEAT {
+                        is_awaited = self.commit(&bot, batch, started).await.map_err(unstored)?;
+                        committed_at = started;
+                    }
+                    (position, wait) = (Some(next), if more { Duration::ZERO } else { LONG_POLL });
+                    if is_awaited { self.vouch(&bot, started).await } else { Ok(()) }
+                }
+                Err(fault) => Err(fault),
+            };
+            match heard {
                 Err(fault @ Fault::Setup(_)) => {
                     self.suspect_loss = true;
+                    self.kernel.write(move |desk| reading::note_gap(desk, &bot)).await.map_err(unstored)?;
                     return Err(fault);
                 }
                 Err(fault) => {
                     self.back_off(&fault).await;
                     wait = Duration::ZERO;
                 }
-                Ok(batch) => {
-                    let (next, more) = (batch.position.clone(), batch.more);
-                    let routine =
-                        batch.updates.is_empty() && !batch.lost && position.as_ref() == Some(&next) && !wait.is_zero();
-                    if !routine || line.messenger.limits().long_poll || started >= committed_at + HEARTBEAT {
-                        self.commit(&bot, batch, started).await.map_err(unstored)?;
-                        committed_at = started;
-                    }
-                    (position, wait) = (Some(next), if more { Duration::ZERO } else { LONG_POLL });
-                    if !line.messenger.limits().long_poll && !more {
-                        let channel = line.channel.clone();
-                        let expected =
-                            self.kernel.read(move |db| db.has_open_card(&channel)).await.map_err(unstored)?;
-                        tokio::select! {
-                            () = tokio::time::sleep(if expected { SHORT_PAUSES.0 } else { SHORT_PAUSES.1 }) => {}
-                            _ = traffic.changed(), if !expected => {}
-                            _ = reading_wanted.changed() => wait = Duration::ZERO,
-                        }
+                Ok(()) if long_poll || wait.is_zero() => {}
+                Ok(()) => {
+                    let channel = line.channel.clone();
+                    let expected = self.kernel.read(move |db| db.has_open_card(&channel)).await.map_err(unstored)?;
+                    tokio::select! {
+                        () = tokio::time::sleep(if expected { SHORT_PAUSES.0 } else { SHORT_PAUSES.1 }) => {}
+                        _ = traffic.changed(), if !expected => {}
+                        _ = reading_wanted.changed() => wait = Duration::ZERO,
                     }
                 }
             }
@@ -116,8 +121,8 @@ impl Receiver {
         resume.await
     }
 
-    /// An update's key, what it caused and the new position go to disk together.
-    async fn commit(&mut self, bot: &str, mut batch: Batch, started: Time) -> Result<()> {
+    /// Tells whether a deadline waits for this poll to be vouched for.
+    async fn commit(&mut self, bot: &str, mut batch: Batch, started: Time) -> Result<bool> {
         let (line, bot) = (self.line.clone(), bot.to_owned());
         let written_in = batch.updates.iter().filter_map(|update| match &update.event {
             Event::Message(message) => Some(Identity::in_messenger(line.service, &message.place.chat).to_string()),
@@ -125,15 +130,22 @@ impl Receiver {
         });
         line.let_cards_land(&written_in.collect::<Vec<_>>()).await;
         batch.lost |= self.suspect_loss;
-        let toasts = self.kernel.write(move |desk| take_in(desk, &line, &bot, batch, started)).await?;
+        let taken = self.kernel.write(move |desk| reading::take_in(desk, &line, &bot, batch, started)).await?;
         if std::mem::take(&mut self.failures) > 0 {
             tracing::info!(channel = self.line.channel, "the channel works again");
         }
         self.suspect_loss = false;
-        for (tap, toast) in toasts {
+        for (tap, toast) in taken.toasts {
             tokio::spawn(toast.show(self.kernel.clone(), self.line.clone(), tap));
         }
-        Ok(())
+        Ok(taken.is_awaited)
+    }
+
+    /// An empty poll alone proves nothing: a webhook in Yandex, or an event turned off in VK, gives no error.
+    async fn vouch(&self, bot: &str, until: Time) -> std::result::Result<(), Fault> {
+        self.line.messenger.connect().await?;
+        let bot = bot.to_owned();
+        self.kernel.write(move |desk| reading::vouch(desk, &bot, until)).await.map_err(unstored)
     }
 
     async fn back_off(&mut self, fault: &Fault) {
@@ -150,47 +162,6 @@ impl Receiver {
     }
 }
 
-fn take_in(desk: &mut Desk, line: &BotLine, bot: &str, batch: Batch, started: Time) -> Result<Vec<(Tap, Toast)>> {
-    // First, so that a deadline applied on the way knows of a gap, but not yet of this reading.
-    let now = desk.tx.now;
-    let known = desk.tx.reading(bot)?;
-    let gap_at = match &known {
-        _ if batch.lost || now.since(started) > READ_GAP => now + Duration::from_millis(1),
-        Some(known) if started.since(known.polled_at) <= READ_GAP => known.gap_at,
-        _ => started,
-    };
-    let read_until = known.map_or(Time::default(), |known| known.read_until);
-    let mut reading =
-        Reading { channel: line.channel.clone(), position: batch.position, polled_at: now, read_until, gap_at };
-    desk.tx.save_reading(bot, &reading)?;
-
-    let mut toasts = Vec::new();
-    for update in batch.updates {
-        if !desk.tx.first_sight(bot, &update.key)? {
-            continue;
-        }
-        let handled = match update.event {
-            Event::Message(message) => Speaker::new(desk, line, bot, &message.place, &message.sender).wrote(&message),
-            Event::Tap(tap) => {
-                let toast = Speaker::new(desk, line, bot, &tap.place, &tap.sender).tapped(&tap);
-                toast.map(|toast| toasts.extend(toast.map(|toast| (tap, toast))))
-            }
-            Event::ChatMoved { from, to } => {
-                desk.move_chat(Identity::in_messenger(line.service, &from), Identity::in_messenger(line.service, &to))
-            }
-        };
-        match handled {
-            Err(error @ Error::Store(_)) => return Err(error),
-            Err(error) => tracing::warn!(channel = line.channel, %error, "an update was skipped"),
-            Ok(()) => {}
-        }
-    }
-
-    if !batch.more {
-        reading.read_until = started;
-        desk.tx.save_reading(bot, &reading)?;
-    }
-    desk.tx.set_health(&line.channel, None)?;
-    desk.settle_overdue()?;
-    Ok(toasts)
+fn unstored(error: Error) -> Fault {
+    Fault::Temporary(format!("the store failed: {error}"))
 }

@@ -21,7 +21,7 @@ use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
 use crate::http::{self, CALL_DEADLINE, Http, UPLOAD_DEADLINE};
-use crate::{Batch, Bot, Connection, Error, Limits, Message, Messenger, Rate, Tap, Target, Text, text};
+use crate::{Batch, Bot, Connection, Error, Limits, Message, Messenger, Rate, Tap, Target, Text, keep_order, text};
 use render::Rendered;
 
 pub(crate) const API_URL: &str = "https://api.telegram.org";
@@ -162,7 +162,8 @@ impl Messenger for Telegram {
 
     async fn acknowledge(&self, tap: &Tap, text: &str) -> Result<(), Error> {
         let receipt = tap.receipt.clone().ok_or(Error::Unsupported)?;
-        let request = self.api.answer_callback_query(receipt.into()).text(text::shorten(text, TOAST_LIMIT));
+        let request =
+            self.api.answer_callback_query(receipt.into()).text(text::shorten(&keep_order(text), TOAST_LIMIT));
         self.call(CALL_DEADLINE, request).await.map(drop)
     }
 }

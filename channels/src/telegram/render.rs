@@ -3,7 +3,7 @@
 use teloxide::types::{InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageEntity};
 
 use crate::text::{escape, utf16_len};
-use crate::{Button, Error, Span, Text};
+use crate::{Button, Error, Span, Text, keep_order};
 
 const MAX_CODE_POINTS: usize = 4096;
 /// Telegram ignores further entities, which would leave the text under them tappable.
@@ -33,14 +33,14 @@ pub(super) fn text(source: &Text) -> Result<Rendered, Error> {
             offset += 1;
         }
         for span in line {
-            let words = escape(span.as_str(), &DROPPED);
+            let words = escape(&keep_order(span.as_str()), &DROPPED);
             let length = utf16_len(&words);
             match span {
                 _ if words.trim().is_empty() => {}
                 Span::Plain(_) => {}
                 Span::Bold(_) => entities.push(MessageEntity::bold(offset, length)),
                 // Only inside code does Telegram leave links, mentions and commands alone.
-                Span::Literal(_) => entities.push(MessageEntity::code(offset, length)),
+                Span::Literal(_) | Span::Trusted(_) => entities.push(MessageEntity::code(offset, length)),
             }
             text.push_str(&words);
             offset += length;

@@ -3,6 +3,7 @@
 //! A message's id here is its `conversation_message_id`, the only one that group chats have.
 
 pub(crate) mod api;
+mod disarm;
 pub(crate) mod id;
 mod long_poll;
 mod render;
@@ -13,7 +14,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use crate::{Batch, Bot, Connection, Error, Limits, Message, Messenger, Rate, Tap, Target, Text, payload, text};
+use crate::{
+    Batch, Bot, Connection, Error, Limits, Message, Messenger, Rate, Tap, Target, Text, keep_order, payload, text,
+};
 use api::{Api, Failure, Params};
 use long_poll::LongPoll;
 
@@ -127,7 +130,7 @@ impl Messenger for Vk {
     }
 
     async fn acknowledge(&self, tap: &Tap, text: &str) -> Result<(), Error> {
-        let snackbar = json!({ "type": "show_snackbar", "text": text::shorten(text, TOAST_LIMIT) });
+        let snackbar = json!({ "type": "show_snackbar", "text": text::shorten(&keep_order(text), TOAST_LIMIT) });
         let mut params = Params::from([
             ("event_id", tap.receipt.clone().ok_or(Error::Unsupported)?),
             ("user_id", tap.sender.id.clone()),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::text::{escape, utf16_len};
-use crate::{Button, Error, Span, Text, payload};
+use crate::{Button, Error, Span, Text, keep_order, payload};
 
 const MAX_UTF16_UNITS: usize = 6000;
 
@@ -29,21 +29,36 @@ pub(super) fn buttons(rows: &[Vec<Button>]) -> Value {
     json!({ "layout": "true", "persist": true, "buttons": rows })
 }
 
+#[derive(PartialEq)]
+enum Style {
+    Plain,
+    Bold,
+    Code,
+}
+
+fn style(span: &Span) -> Style {
+    match span {
+        Span::Plain(_) => Style::Plain,
+        Span::Bold(_) => Style::Bold,
+        Span::Literal(_) | Span::Trusted(_) => Style::Code,
+    }
+}
+
 fn line(spans: &[Span]) -> String {
     let spans: Vec<_> = spans.iter().filter(|span| !span.as_str().is_empty()).collect();
-    // Neighbours of one kind are joined, or their delimiters would run together into another one.
-    spans.chunk_by(|a, b| std::mem::discriminant(*a) == std::mem::discriminant(*b)).map(run).collect()
+    // Neighbours of one style are joined, or their delimiters would run together into another one.
+    spans.chunk_by(|a, b| style(a) == style(b)).map(run).collect()
 }
 
 fn run(spans: &[&Span]) -> String {
-    let words: String = spans.iter().map(|span| escape(span.as_str(), &['`'])).collect();
+    let words: String = spans.iter().map(|span| escape(&keep_order(span.as_str()), &['`'])).collect();
     let core = words.trim();
-    match spans[0] {
+    match style(spans[0]) {
         _ if core.is_empty() => words,
-        Span::Plain(_) => words,
-        Span::Bold(_) => words.replacen(core, &format!("**{core}**"), 1),
+        Style::Plain => words,
+        Style::Bold => words.replacen(core, &format!("**{core}**"), 1),
         // An app that honours backslashes would take the closing backtick as escaped.
-        Span::Literal(_) if words.ends_with('\\') => format!("`{words} `"),
-        Span::Literal(_) => format!("`{words}`"),
+        Style::Code if words.ends_with('\\') => format!("`{words} `"),
+        Style::Code => format!("`{words}`"),
     }
 }

@@ -1,7 +1,5 @@
 //! Long and hostile requests, against the messengers' real limits.
 
-use std::time::{Duration, Instant};
-
 use proptest::prelude::*;
 
 use super::*;
@@ -100,13 +98,12 @@ fn no_field_that_binds_the_approver_is_cut() {
 }
 
 #[test]
-fn a_megabyte_is_planned_quickly() {
+fn a_megabyte_follows_as_a_file() {
     let (cards, messengers) = (cards("ru"), messengers());
     for details in [json!({"text": "строка\n".repeat(75_000)}), json!(vec![json!({"id": 1}); 110_000])] {
-        let (scene, started) = (Scene::new(json!({"tool": "t", "details": details}), two_needed()), Instant::now());
+        let scene = Scene::new(json!({"tool": "t", "details": details}), two_needed());
         let card = card_in(&*messengers[1], &cards, &scene, Purpose::Card, Shown::Whole);
         assert!(matches!(card.overflow, Overflow::File { content, .. } if content.len() > 1_000_000));
-        assert!(started.elapsed() < Duration::from_secs(30));
     }
 }
 

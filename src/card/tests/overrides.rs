@@ -40,6 +40,7 @@ fn no_filter_or_macro_turns_foreign_text_into_ours() {
     for layout in [
         "{{ details.tool|upper|lower|bold }}",
         "{{ say('tool') ~ details.tool }}",
+        "{{ request.token ~ details.tool }}",
         "{% macro show(text) %}<{{ text }}>{% endmacro %}{{ show(details.tool) }}",
         "{% set kept %}{{ details.tool }}{% endset %}{{ kept|trim }}",
         "{{ [say('tool'), details.tool]|join(say('code')) }}",

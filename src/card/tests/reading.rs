@@ -4,12 +4,13 @@ use super::*;
 use crate::approval::{Ineligible, OnTimeout, Opening, Reason, Refusal, Ruling, Severity, Silence, Status};
 use crate::time::MINUTE;
 
-/// A card as text, with other people's words in ‹ › and stressed ones in * *.
+/// A card as text, with other people's words in ‹ ›, the config's in ⟦ ⟧ and stressed ones in * *.
 fn drawn(card: &Card) -> String {
     let span = |span: &Span| match span {
         Span::Plain(words) => words.clone(),
         Span::Bold(words) => format!("*{words}*"),
         Span::Literal(words) => format!("‹{words}›"),
+        Span::Trusted(words) => format!("⟦{words}⟧"),
     };
     let lines = card.text.0.iter().map(|line| line.iter().map(span).collect::<String>());
     let buttons = card.buttons.iter().map(|row| row.iter().map(|button| format!("[{}]", button.label)).collect());
@@ -86,6 +87,7 @@ fn notes() -> Vec<Note> {
         Note::ChannelDown { channel: "telegram".into(), error: "the token was refused".into() },
         Note::ChannelUp { channel: "telegram".into() },
         Note::Test,
+        Note::Sealed { nonce: String::new(), bytes: Vec::new() },
         Note::SignIn { url: "https://approvals.example.com/sign-in/link#abc".into() },
     ];
     let refused = refusals.map(|refusal| Note::Refused { refusal });
@@ -136,7 +138,12 @@ fn notes_read_well() {
         let is_general = |note: &Note| {
             matches!(
                 note,
-                Note::Backlog(_) | Note::ChannelDown { .. } | Note::ChannelUp { .. } | Note::Test | Note::SignIn { .. }
+                Note::Backlog(_)
+                    | Note::ChannelDown { .. }
+                    | Note::ChannelUp { .. }
+                    | Note::Test
+                    | Note::SignIn { .. }
+                    | Note::Sealed { .. }
             )
         };
         let on_open = |note: &Note| match note {
