@@ -33,7 +33,13 @@ pub async fn open(client: &Client, call: &Call) -> Result<Step, Error> {
         return by_name(client, call, "they are over 1 MiB").await;
     }
     let verdict = match client.gate(call).await {
-        Err(Error::Refused(problem)) if problem.field.as_deref() == Some("details") => {
+        Err(Error::Refused(problem)) if problem.code == "idempotency_key_reused" => {
+            let advice = "If this is another action, call again with a new idempotency key.";
+            return Ok(Step::Refused(format!("Not run: {problem}. {advice}")));
+        }
+        Err(Error::Refused(problem))
+            if problem.code == "invalid_field" && problem.field.as_deref() == Some("details") =>
+        {
             return by_name(client, call, &problem.detail).await;
         }
         verdict => verdict?,

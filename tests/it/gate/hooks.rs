@@ -115,6 +115,20 @@ async fn arguments_that_the_daemon_cannot_take_pass_only_for_an_ungated_tool() {
 }
 
 #[tokio::test]
+async fn a_reused_idempotency_key_is_named_with_the_way_out() {
+    let (daemon, host) = (daemon().await, "claude-code");
+    let refund = |amount: u32, key: &str| event(host, "refund", json!({"amount": amount, "idempotency_key": key}));
+    expect(host, hook(&daemon, &[host], refund(100, "a")).await, "none", "").await;
+    let reason = format!(
+        "Not run: this idempotency key was already used for {}, which differs in `details`. \
+         If this is another action, call again with a new idempotency key.",
+        requests(&daemon).await[0]["request_id"].as_str().unwrap()
+    );
+    assert_eq!(heard(host, ended(hook(&daemon, &[host], refund(200, "a")).await).await), ("deny".into(), reason));
+    expect(host, hook(&daemon, &[host], refund(200, "b")).await, "none", "").await;
+}
+
+#[tokio::test]
 async fn cursors_other_events_and_an_argument_named_cwd() {
     let daemon = daemon().await;
     let before_shell = json!({"hook_event_name": "beforeShellExecution", "command": "make", "cwd": "",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ._client import Client, Gate
-from ._errors import BadArguments, NotApproved, SignoffError
+from ._errors import BadArguments, NotApproved, Refused, SignoffError
 from ._fields import Fields, in_scope
 from ._protocol import Answer, Question, log
 
@@ -71,6 +71,8 @@ def not_run(tool: str, error: SignoffError) -> str:
     log.warning("%s was not run: %s", tool, error)
     if isinstance(error, BadArguments):
         return f"Not run: {error}."
+    if isinstance(error, Refused) and error.code == "idempotency_key_reused":
+        return f"Not run: {error}. If this is another action, call again with a new idempotency key."
     return "Not run: approval could not be requested. Do not look for another way to do it; tell the user."
 
 
