@@ -5,8 +5,9 @@ from typing import Self, Unpack
 
 from ._fields import Fields, in_scope
 from ._protocol import Answer, Api, Asking, Attempt, Json, Question, Request
-from ._signals import waiting
+from ._signals import cancel_on_unhandled_sigterm
 from ._transport import Steps, T, Transport
+from ._waiting import waiting_for
 
 
 class Client:
@@ -77,11 +78,8 @@ class Client:
 
     @contextmanager
     def _waiting_for(self, request: Request) -> Iterator[None]:
-        waiting[request] = self._transport
-        try:
+        with cancel_on_unhandled_sigterm(), waiting_for(request, self._transport):
             yield
-        finally:
-            del waiting[request]
 
 
 class Gate:

@@ -122,7 +122,10 @@ class Request:
     def __init__(self, api: Api, path: str, head: dict[str, object], details: object):
         self.api = api
         self.id: str | None = None
-        self.stopped = False
+        self.stopped: str | None = None
+        """Why the call must not go on."""
+        self.interruption: Callable[[], str | None] = lambda: None
+        self._asks_people = False
         self._path = path
         self._details = encode({} if details is None else details, "details")
         self._body = self._with_details(head)
@@ -130,26 +133,35 @@ class Request:
         if len(self._body) > _LARGEST_BODY:
             raise BadArguments(f"the request has {len(self._body):,} bytes, and the daemon takes at most 1 MiB")
 
-    def cancel(self) -> Steps[Json]:
-        return (yield from self.api.once(self._own("/cancel"), b""))
-
     def abandon(self, cause: BaseException) -> Steps[None]:
         """Leaves nothing open for a call that will not go on."""
         try:
-            if self.id is None and not isinstance(cause, SignoffError):
-                # The reply was still on its way; a repeat names the same request.
-                self._note((yield from self.api.once(self._path, self._body)))
-            if self.id is not None:
-                yield from self._withdraw(cause)
+            yield from self.withdraw(cause)
         except SignoffError as error:
             log.warning("could not cancel %s, which will expire unused: %s", self.id or "a request", error)
 
-    def check_not_stopped(self) -> None:
-        if self.stopped:
-            raise NotApproved("Not run: the program is stopping.", "cancelled", self.id)
+    def withdraw(self, cause: BaseException | str) -> Steps[None]:
+        if self.id is None and not isinstance(cause, SignoffError):
+            # The reply was still on its way; a repeat names the same request.
+            self._note((yield from self.api.once(self._path, self._body)))
+        if self.id is not None:
+            yield from self._close(cause)
 
-    def _withdraw(self, cause: BaseException) -> Steps[None]:
-        yield from self.cancel()
+    def must_stop(self) -> bool:
+        """A call that waits for nobody is not interrupted, just as it would not be without a gate."""
+        if self._asks_people and not self.stopped and (cause := self.interruption()):
+            self.stopped = cause
+        return self.stopped is not None
+
+    def check_not_stopped(self) -> None:
+        if self.must_stop():
+            raise NotApproved(f"Not run: {self.stopped}.", "cancelled", self.id)
+
+    def _close(self, cause: BaseException | str) -> Steps[None]:
+        yield from self._cancel()
+
+    def _cancel(self) -> Steps[Json]:
+        return (yield from self.api.once(self._own("/cancel"), b""))
 
     def _note(self, reply: Json) -> None:
         self.id = _take(reply, "request_id", str)
@@ -163,6 +175,7 @@ class Request:
         """Waits by id: posting the call again would ask anew if the request had closed meanwhile."""
         self._deadline = time.monotonic() + _take(approval, "timeout_secs", int)
         if approval.get("status") == "pending":
+            self._asks_people = True
             log.info(
                 "waiting for approval of %s (code %s)", self.id, approval.get("code"), extra={"request_id": self.id}
             )
@@ -171,6 +184,7 @@ class Request:
             approval = yield from self._call(self._own(f"?wait={_WAIT_SECS}"), delay=delay)
             # A daemon that is stopping answers without waiting.
             delay = _PAUSE_SECS
+        self.check_not_stopped()
         return approval
 
     def _call(self, path: str, body: bytes | None = None, delay: float = 0) -> Steps[Json]:
@@ -261,8 +275,8 @@ class Attempt(Request):
         self._closed = True
         return NotApproved(message, status, self.id, comment)
 
-    def _withdraw(self, cause: BaseException) -> Steps[None]:
-        if self._closed or not (yield from self.cancel()).get("claimed_at"):
+    def _close(self, cause: BaseException | str) -> Steps[None]:
+        if self._closed or not (yield from self._cancel()).get("claimed_at"):
             return
         # Too late to cancel. If the claim is this attempt's, the record should say that nothing ran.
         try:
