@@ -1,8 +1,11 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use futures_util::FutureExt;
+
 use crate::approval::{Call, Payload, Status};
 use crate::client::{self, Client, persist};
+use crate::gate::ABANDONED;
 use crate::time::Clock;
 
 /// How long a cancel is tried for while the daemon restarts.
@@ -29,7 +32,8 @@ fn not_blank(text: &str) -> Result<String, &'static str> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (client, stopped) = (Client::from_env()?, super::stop_signal(true)?);
+    let client = Client::from_env()?;
+    let mut stopped = std::pin::pin!(super::stop_signal(true)?);
     let call = Call::new(Call::ASK, args.details.unwrap_or_default());
     let call = Call { action: Some(args.text), timeout_secs: args.timeout, template: args.template, ..call };
     let ticket = client.request_approval(call.clone()).await?;
@@ -38,12 +42,13 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         eprintln!("Waiting for approval of {id} (code {}) until {:.0}", ticket.code, ticket.expires_at.timestamp());
     }
     let closed = tokio::select! {
-        closed = client.outcome(ticket) => closed?,
-        () = stopped => {
+        biased;
+        () = &mut stopped => {
             persist(Clock::default().now() + CANCEL_PATIENCE, async || client.cancel(&id).await).await?;
             println!("cancelled");
             return Ok(ExitCode::FAILURE);
         }
+        closed = client.outcome(ticket) => closed?,
     };
     let approved = closed.status == Status::Approved;
     // The script now acts on the approval, which may have been withdrawn or have run out since it was given.
@@ -55,6 +60,11 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             }
             claimed => claimed?,
         };
+        if stopped.now_or_never().is_some() {
+            drop(tokio::time::timeout(CANCEL_PATIENCE, client.report(&id, Err(ABANDONED.into()))).await);
+            println!("cancelled");
+            return Ok(ExitCode::FAILURE);
+        }
     }
     println!("{}", closed.summary());
     Ok(if approved { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -120,7 +120,7 @@ pub fn main() -> ExitCode {
         // The usual 2 could be taken for the exit code of the command that did not run.
         Err(usage) if usage.use_stderr() && std::env::args_os().nth(1).is_some_and(|command| command == "run") => {
             drop(usage.print());
-            return ExitCode::from(125);
+            return ExitCode::from(crate::gate::run::DID_NOT_RUN);
         }
         Err(usage) => usage.exit(),
     };

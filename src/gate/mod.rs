@@ -11,6 +11,8 @@ pub mod run;
 
 use std::io::Write;
 
+pub(crate) use passage::ABANDONED;
+
 /// A push preview shows no more than this.
 const LONGEST_HEADLINE: usize = 200;
 

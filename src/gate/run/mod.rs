@@ -1,5 +1,6 @@
 //! Asks, and then runs exactly the command that was approved, once.
 
+mod program;
 mod signals;
 mod spinner;
 
@@ -19,7 +20,7 @@ use crate::client::{Client, Ticket};
 use signals::Signals;
 
 /// As with `env` and `timeout`, a code that commands do not use for themselves.
-const DID_NOT_RUN: u8 = 125;
+pub const DID_NOT_RUN: u8 = 125;
 
 /// `call` has everything but the payload.
 pub fn run(call: Call, command: Vec<OsString>) -> ExitCode {
@@ -32,6 +33,7 @@ pub fn run(call: Call, command: Vec<OsString>) -> ExitCode {
 async fn ask_and_run(call: Call, command: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let (client, mut signals) = (Client::from_env()?, Signals::listen()?);
     let argv = command.into_iter().map(text).collect::<anyhow::Result<Vec<_>>>()?;
+    program::check(&argv[0]).with_context(|| format!("cannot start {}", process::quoted(&argv[0])))?;
     let call = describe(call, &argv)?;
     let approved = approval(&client, &call, &mut signals).await?;
     let id = &approved.request_id;
@@ -46,7 +48,7 @@ async fn ask_and_run(call: Call, command: Vec<OsString>) -> anyhow::Result<ExitC
         Ok(child) => child,
         Err(error) => {
             passage::report(&client, id, Err(format!("the command did not start: {error}"))).await;
-            bail!("cannot start {}: {error}", argv[0]);
+            bail!("cannot start {}: {error}", process::quoted(&argv[0]));
         }
     };
     let ended = loop {

@@ -21,6 +21,13 @@ async fn appears(daemon: &Daemon, file: &str) {
     eventually(file, async || daemon.path(file).exists().then_some(())).await;
 }
 
+/// Through another process: a file that this one has open for writing while a test forks cannot be executed.
+async fn write_program(daemon: &Daemon, name: &str, text: &str) {
+    let mut sh = wrapper(daemon, "sh");
+    sh.args(["-c", r#"printf %s "$1" > "$0" && chmod +x "$0""#, name, text]);
+    assert!(sh.status().await.unwrap().success());
+}
+
 /// Another program that starts signoff, as `$SIGNOFF`.
 fn wrapper(daemon: &Daemon, program: &str) -> Command {
     let mut command = Command::new(program);
@@ -61,9 +68,12 @@ async fn whatever_keeps_it_from_running_is_125() {
     expect_not_run(&daemon, run(&daemon, &["--timeout", "1", "touch", "ran"]), "timed out").await;
     expect_not_run(&daemon, run(&daemon, &["--timeout", "soon", "touch", "ran"]), "--timeout").await;
 
-    let missing = run(&daemon, &["./no-such-program"]);
+    write_program(&daemon, "removed", "#!/bin/sh\ntouch ran\n").await;
+    let removed = run(&daemon, &["./removed"]);
+    pending(&daemon).await;
+    fs::remove_file(daemon.path("removed")).unwrap();
     let request = decide(&daemon, true).await;
-    expect_not_run(&daemon, missing, "cannot start ./no-such-program").await;
+    expect_not_run(&daemon, removed, "cannot start ./removed").await;
     assert_eq!(result(&daemon, &request).await["result_status"], "failure");
 
     let mut not_text = daemon.command("agent", &["run", "touch", "ran"]);
@@ -71,6 +81,51 @@ async fn whatever_keeps_it_from_running_is_125() {
     expect_not_run(&daemon, start(not_text), "not UTF-8").await;
     daemon.kill().await;
     expect_not_run(&daemon, run(&daemon, &["touch", "ran"]), "cannot reach the daemon").await;
+}
+
+#[tokio::test]
+async fn nobody_is_asked_about_a_command_that_cannot_start() {
+    let daemon = daemon().await;
+    fs::write(daemon.path("plain"), "#!/bin/sh\ntouch ran\n").unwrap();
+    fs::create_dir(daemon.path("folder")).unwrap();
+    for (command, cause) in [
+        ("./no-such-program", "cannot start ./no-such-program: there is no such file"),
+        ("no-such-program", "it is not in PATH"),
+        ("", "it is not in PATH"),
+        ("plain", "write ./plain"),
+        ("touch ran", "sh -c"),
+        ("./plain", "chmod +x"),
+        ("./folder", "it is not a file"),
+    ] {
+        expect_not_run(&daemon, run(&daemon, &["--", command]), cause).await;
+    }
+    for (first_line, cause) in [
+        ("#!/no/such/shell -e\n", "its #! line names /no/such/shell: there is no such file"),
+        ("#!/usr/bin/env no-such-shell\n", "its #! line names no-such-shell: it is not in PATH"),
+        ("#!/bin/sh\r\n", "Windows line ends"),
+        ("#!/usr/bin/env sh\r\n", "Windows line ends"),
+        ("\u{FEFF}#!/bin/sh\n", "byte order mark"),
+        ("", "#!/bin/sh"),
+    ] {
+        write_program(&daemon, "script", &format!("{first_line}touch ran\n")).await;
+        expect_not_run(&daemon, run(&daemon, &["./script"]), cause).await;
+    }
+    assert!(requests(&daemon).await.is_empty());
+}
+
+#[tokio::test]
+async fn a_script_is_found_as_a_shell_finds_it() {
+    let daemon = daemon().await;
+    fs::create_dir(daemon.path("first")).unwrap();
+    fs::write(daemon.path("first/greet"), "not executable").unwrap();
+    for first_line in ["#! /bin/sh -e", "#!/usr/bin/env sh", "#!/usr/bin/env -S sh -e"] {
+        write_program(&daemon, "greet", &format!("{first_line}\necho hello\n")).await;
+        let mut command = daemon.command("agent", &["run", "greet"]);
+        command.env("PATH", "first::/usr/bin:/bin");
+        let waiting = start(command);
+        decide(&daemon, true).await;
+        assert_eq!(ended(waiting).await.stdout, "hello\n");
+    }
 }
 
 #[tokio::test]
@@ -82,6 +137,21 @@ async fn stopping_the_wait_cancels_the_request() {
     expect_not_run(&daemon, waiting, "cancelled").await;
     assert_eq!(daemon.api("anna").closed(&request).await["status"], "cancelled");
     assert_eq!(daemon.api("anna").vote(&request, true).await.status, 409);
+}
+
+#[tokio::test]
+async fn a_signal_that_comes_with_the_approval_outranks_it() {
+    let daemon = daemon().await;
+    for (args, code) in [(&["run", "touch", "ran"][..], 125), (&["ask", "Deploy?"], 1)] {
+        let waiting = start(daemon.command("agent", args));
+        pending(&daemon).await;
+        signal(&waiting, "STOP").await;
+        decide(&daemon, true).await;
+        signal(&waiting, "TERM").await;
+        signal(&waiting, "CONT").await;
+        assert_eq!(ended(waiting).await.code, code);
+    }
+    assert!(!daemon.path("ran").exists());
 }
 
 #[tokio::test]
