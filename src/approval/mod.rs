@@ -11,6 +11,7 @@ mod grant;
 mod identity;
 mod lifecycle;
 mod pattern;
+mod policy;
 mod quorum;
 mod refusal;
 mod routing;
@@ -25,6 +26,7 @@ pub use event::{Event, PublicEvent};
 pub use identity::Identity;
 pub use lifecycle::{Opening, READ_GAP, Ruling, Silence};
 pub use pattern::{ToolPatterns, tool_names};
+pub use policy::{Approver, ContextPolicy, OnTimeout, OperatingPolicy, Policy, Quorum, Severity};
 pub use refusal::{Ineligible, Refusal};
 pub use routing::{Audience, Recipient};
 pub use staff::{Filter, Operator, Post, Scope, Staff, Subscriber};
@@ -32,7 +34,7 @@ pub use state::{
     Allowance, Approval, Claim, Decision, DecisionScope, Outcome, Reason, Request, ResultStatus, State, Status, Via,
     Vote,
 };
-pub use terms::{Approver, ContextPolicy, Group, OnTimeout, OperatingPolicy, Policy, Quorum, Route, Severity, Terms};
+pub use terms::{Group, Route, Terms};
 pub use voting::{Ballot, Choice};
 
 use crate::time::Time;

@@ -1,11 +1,11 @@
 //! `signoff explain`: the policy and the route that a call would get, and why.
 
 use std::io::Write;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::anyhow;
 
+use super::ConfigArg;
 use crate::approval::{Call, Directory, Group, Identity, OnTimeout, Origin, Policy, Quorum, Route, Ruling, Terms};
 use crate::config::Config;
 use crate::payload::Json;
@@ -30,15 +30,14 @@ pub struct Args {
     /// The end user, such as tg:123
     #[arg(long, value_name = "IDENTITY")]
     user: Option<Identity>,
-    /// The config file [default: server.yaml, if there is one]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigArg,
 }
 
 type Row = (&'static str, String);
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let config = Config::load(args.config.as_deref())?;
+    let config = args.config.load()?;
     let details = args.details.parse().map_err(|fault| anyhow!("--details is not JSON: {fault}"))?;
     Json::parse(&details).map_err(|fault| anyhow!("--details would be refused: {fault}"))?;
     let call = Call {

@@ -1,13 +1,13 @@
 //! The `approval.operator_notify` list: bots, their chats, and webhooks.
 
 use reqwest::Url;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use signoff_channels::{Connection, Service};
 
 use super::error::Result;
 use super::field::Field;
 use super::secrets::Secrets;
-use super::{Channel, ChannelKind, Config};
+use super::{Channel, ChannelKind, Config, exposed};
 use crate::approval::{Filter, Identity, Post, PublicEvent, Subscriber, ToolPatterns};
 
 const COMMON_KEYS: [&str; 6] = ["type", "name", "token_env", "proxy_env", "templates", "tools"];
@@ -86,10 +86,9 @@ fn join_bot<'a>(entry: &Field<'a>, service: Service, secrets: &Secrets, bots: &m
         return Ok(bots.len() - 1);
     };
     let bot = &mut bots[at];
-    let proxies = [&bot.connection, &connection].map(|own| own.proxy.as_ref().map(SecretString::expose_secret));
     let agreed = [
         ("api_url", bot.connection.api_url == connection.api_url),
-        ("proxy_env", proxies[0] == proxies[1]),
+        ("proxy_env", exposed(&bot.connection.proxy) == exposed(&connection.proxy)),
         ("name", bot.name.is_none() || name.is_none() || bot.name == name),
     ];
     if let Some((key, _)) = agreed.into_iter().find(|(_, same)| !same) {
