@@ -23,9 +23,10 @@ export function make(tag, attributes, ...children) {
   return element;
 }
 
-const RIGHT_TO_LEFT_LETTER = "[\\u0590-\\u08FF\\uFB1D-\\uFDFF\\uFE70-\\uFEFC\\u{10800}-\\u{10FFF}\\u{1E800}-\\u{1EFFF}]";
-const RIGHT_TO_LEFT_WORD = `(?:${RIGHT_TO_LEFT_LETTER}[\\u200C\\u200D]?)+`;
-const RIGHT_TO_LEFT = new RegExp(`(${RIGHT_TO_LEFT_WORD}(?: ${RIGHT_TO_LEFT_WORD})*)`, "u");
+const RIGHT_TO_LEFT_SCRIPT = "[\\u0590-\\u08FF\\uFB1D-\\uFDFF\\uFE70-\\uFEFC\\u{10800}-\\u{10FFF}\\u{1E800}-\\u{1EFFF}]";
+const RIGHT_TO_LEFT_WORD = `(?:(?!\\p{Nd})${RIGHT_TO_LEFT_SCRIPT}[\\u200C\\u200D]?)+`;
+const RIGHT_TO_LEFT_NUMBER = `(?:(?=\\p{Nd})${RIGHT_TO_LEFT_SCRIPT})+`;
+const RIGHT_TO_LEFT = new RegExp(`(${RIGHT_TO_LEFT_WORD}(?: ${RIGHT_TO_LEFT_WORD})*|${RIGHT_TO_LEFT_NUMBER})`, "u");
 
 /**
  * Otherwise a Hebrew or Arabic word turns the numbers and list items after it back to front.

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Kwargs;
 use minijinja::{Environment, Error, ErrorKind, State, UndefinedBehavior, Value, escape_formatter};
-use regex::Regex;
+use signoff_channels::RIGHT_TO_LEFT;
 
 use crate::config::Language;
 use crate::payload::visible;
@@ -27,13 +27,6 @@ const FILES: &[(&str, &str)] = embed!(
 /// Each entry in English and in Russian.
 static WORDS: LazyLock<HashMap<String, (String, String)>> = LazyLock::new(|| {
     serde_saphyr::from_str(include_str!("../../../templates/web/words.yaml")).expect("the embedded words are YAML")
-});
-
-/// Words of a script that is written right to left.
-static RIGHT_TO_LEFT: LazyLock<Regex> = LazyLock::new(|| {
-    let letter = r"[\u0590-\u08FF\uFB1D-\uFDFF\uFE70-\uFEFC\u{10800}-\u{10FFF}\u{1E800}-\u{1EFFF}]";
-    let word = format!(r"(?:{letter}[\u200C\u200D]?)+");
-    Regex::new(&format!("{word}(?: {word})*")).expect("the pattern is valid")
 });
 
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {

@@ -89,7 +89,7 @@ fn send_links(desk: &mut Desk, who: &str, next: Option<&str>) -> kernel::Result<
         let path = session::link_path(&session::issue(desk, PassKind::Link, &operator.name, Some(account.clone()))?);
         let url = format!("{public_url}{path}{}", next.map(|page| format!("&next={page}")).unwrap_or_default());
         let to = Address { lane, thread: None, audience: Audience::Staff, reply_to: None };
-        desk.send_note(to, Note::SignIn { url }, None)?;
+        desk.send_secret_note(to, &Note::SignIn { url })?;
     }
     Ok(())
 }
