@@ -3,8 +3,9 @@ use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::extract::{Answer, Wait, paging};
-use super::{Authenticated, Body, Params, Problem, Reply, Segments};
+use super::paging::paging;
+use super::waiting::{Wait, WaitParams};
+use super::{Answer, Authenticated, Body, Params, Problem, Reply, Segments};
 use crate::approval::{Call, Status};
 use crate::kernel::{Error, Kernel, Resolution};
 use crate::store::Filter;
@@ -14,14 +15,14 @@ use crate::view::{ApprovalView, Records};
 /// Ask for approval
 ///
 /// Always asks, under the tool's policy or the defaults. For agent tokens.
-#[utoipa::path(post, path = "/v1/approvals", operation_id = "request_approval", params(Wait), request_body = Call, responses(
+#[utoipa::path(post, path = "/v1/approvals", operation_id = "request_approval", params(WaitParams), request_body = Call, responses(
     (status = 201, description = "The new request", body = ApprovalView),
     (status = 200, description = "The earlier request with this idempotency key", body = ApprovalView),
 ))]
 pub async fn create(
     State(kernel): State<Kernel>,
     Authenticated(agent): Authenticated,
-    Params(wait): Params<Wait>,
+    wait: Wait,
     Body(call): Body<Call>,
 ) -> Answer {
     let (made, new) = kernel.request_approval(&agent, call).await?;
@@ -31,19 +32,26 @@ pub async fn create(
     }
     let id = made.approval.request.id.clone();
     drop(made);
-    Ok(Reply::with(status, &ApprovalView::for_caller(&*kernel.wait(&agent, &id, wait.patience()).await?, &agent)))
+    let current = match kernel.wait(&agent, &id, wait.patience()).await {
+        // The request is stored, and a refusal would have the caller make it again.
+        Err(Error::TooManyWaiters) => kernel.approval(&agent, &id).await?.into(),
+        waited => waited?,
+    };
+    Ok(Reply::with(status, &ApprovalView::for_caller(&current, &agent)))
 }
 
 /// Read a request, or wait for it to close
-#[utoipa::path(get, path = "/v1/approvals/{id}", operation_id = "get_approval", params(("id" = String, Path), Wait),
+#[utoipa::path(get, path = "/v1/approvals/{id}", operation_id = "get_approval", params(("id" = String, Path), WaitParams),
     responses((status = 200, description = "The request", body = ApprovalView)))]
 pub async fn get(
     State(kernel): State<Kernel>,
     Authenticated(caller): Authenticated,
     Segments(id): Segments<String>,
-    Params(wait): Params<Wait>,
+    wait: Wait,
 ) -> Answer {
-    Ok(Reply::ok(&ApprovalView::for_caller(&*kernel.wait(&caller, &id, wait.patience()).await?, &caller)))
+    let current = kernel.wait(&caller, &id, wait.patience()).await?;
+    wait.check(current.approval.is_pending())?;
+    Ok(Reply::ok(&ApprovalView::for_caller(&current, &caller)))
 }
 
 /// Approve or deny

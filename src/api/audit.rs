@@ -3,8 +3,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::approvals::Search;
-use super::extract::Answer;
-use super::{Authenticated, Params, Reply};
+use super::{Answer, Authenticated, Params, Reply};
 use crate::kernel::{Error, Kernel};
 use crate::store::{AuditFilter, Filter};
 use crate::view::AuditRow;

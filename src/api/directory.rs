@@ -5,8 +5,8 @@ use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::extract::{Answer, Paging};
-use super::{Authenticated, Body, Params, Problem, Reply, Segments};
+use super::paging::Paging;
+use super::{Answer, Authenticated, Body, Params, Problem, Reply, Segments};
 use crate::approval::{Identity, Name, Role};
 use crate::kernel::{Kernel, Person};
 

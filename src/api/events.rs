@@ -9,12 +9,14 @@ use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{Stream, StreamExt, stream};
 
-use super::{Authenticated, Problem};
+use super::{Authenticated, MayStay, Problem};
 use crate::kernel::{Caller, Error, Kernel};
-use crate::store::AuditFilter;
+use crate::store::{self, AuditFilter, Db};
 use crate::view::event_json;
 
 const PER_READ: usize = 256;
+/// A client that stops reading keeps this much in memory, and one event more.
+const BYTES_PER_READ: usize = 256 << 10;
 
 /// Follow the events that this token may see
 ///
@@ -25,6 +27,7 @@ const PER_READ: usize = 256;
 pub async fn stream(
     State(kernel): State<Kernel>,
     Authenticated(caller): Authenticated,
+    _: MayStay,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, Problem> {
     let ended = end(kernel.clone(), &caller);
@@ -55,24 +58,41 @@ fn end(kernel: Kernel, caller: &Caller) -> impl Future<Output = ()> + use<> {
 /// Ends if the store fails; the client then reconnects with its last id.
 fn follow(kernel: Kernel, caller: Arc<Caller>, after: i64) -> impl Stream<Item = Event> {
     let grown = kernel.bus().events();
-    let batches = stream::unfold((after, grown), move |(after, mut grown)| {
+    let batches = stream::unfold((after, PER_READ, grown), move |(after, wanted, mut grown)| {
         let (kernel, caller) = (kernel.clone(), caller.clone());
         async move {
             drop(grown.wait_for(|head| *head > after).await.ok()?);
-            let read = kernel.read(move |db| {
-                let page = db.log(&AuditFilter::default(), after, PER_READ)?;
-                let mut events = Vec::new();
-                for (entry, approval) in &page.items {
-                    let Some(approval) = approval.as_ref().filter(|approval| caller.sees(approval)) else { continue };
-                    events.extend(event_json(entry, approval, Some(&caller))?.map(|(kind, json)| {
-                        Event::default().id(entry.seq.to_string()).event(<&str>::from(kind)).data(json)
-                    }));
-                }
-                Ok(page.items.last().map(|(last, _)| (events, last.seq)))
-            });
-            let (events, last) = read.await.ok()??;
-            Some((stream::iter(events), (last, grown)))
+            let batch = kernel.read(move |db| Batch::read(db, &caller, after, wanted)).await.ok()?;
+            // Among large requests a full page would be read again and again, for one event each time.
+            let wanted = if batch.bytes > BYTES_PER_READ { batch.entries } else { PER_READ.min(2 * wanted) };
+            Some((stream::iter(batch.events), (batch.last?, wanted, grown)))
         }
     });
     batches.flatten()
+}
+
+/// A stretch of the log, and the events in it that one caller may see.
+#[derive(Default)]
+struct Batch {
+    events: Vec<Event>,
+    bytes: usize,
+    entries: usize,
+    last: Option<i64>,
+}
+
+impl Batch {
+    fn read(db: &mut Db, caller: &Caller, after: i64, wanted: usize) -> store::Result<Self> {
+        let mut batch = Self::default();
+        for (entry, approval) in db.log(&AuditFilter::default(), after, wanted)?.items {
+            (batch.entries, batch.last) = (batch.entries + 1, Some(entry.seq));
+            let Some(approval) = approval.filter(|approval| caller.sees(approval)) else { continue };
+            let Some((kind, json)) = event_json(&entry, &approval, Some(caller))? else { continue };
+            batch.bytes += json.len();
+            batch.events.push(Event::default().id(entry.seq.to_string()).event(<&str>::from(kind)).data(json));
+            if batch.bytes > BYTES_PER_READ {
+                break;
+            }
+        }
+        Ok(batch)
+    }
 }

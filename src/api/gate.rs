@@ -2,10 +2,11 @@ use axum::extract::State;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::extract::{Answer, Paging, Wait};
-use super::{Authenticated, Body, Params, Problem, Reply, Segments};
+use super::paging::Paging;
+use super::waiting::{Wait, WaitParams};
+use super::{Answer, Authenticated, Body, Params, Problem, Reply, Segments};
 use crate::approval::{Approval, Call, Identity, Outcome};
-use crate::kernel::{ClaimRequest, Kernel, Revocation, Revoked};
+use crate::kernel::{ClaimRequest, GateStatus, Kernel, Revocation, Revoked};
 use crate::policy::Question;
 use crate::time::Time;
 use crate::view::{ApprovalView, GateView};
@@ -13,15 +14,17 @@ use crate::view::{ApprovalView, GateView};
 /// Policy, ask, wait and claim in one call
 ///
 /// Run the tool only if `allowed` is true. While `status` is `pending`, the same call again joins the same request.
-#[utoipa::path(post, path = "/v1/gate", params(Wait), request_body = Call,
+#[utoipa::path(post, path = "/v1/gate", params(WaitParams), request_body = Call,
     responses((status = 200, description = "Whether the tool may run", body = GateView)))]
 pub async fn gate(
     State(kernel): State<Kernel>,
     Authenticated(agent): Authenticated,
-    Params(wait): Params<Wait>,
+    wait: Wait,
     Body(call): Body<Call>,
 ) -> Answer {
-    Ok(Reply::ok(&GateView::from(&kernel.gate(&agent, call, wait.patience()).await?)))
+    let answer = kernel.gate(&agent, call, wait.patience()).await?;
+    wait.check(answer.status == GateStatus::Pending)?;
+    Ok(Reply::ok(&GateView::from(&answer)))
 }
 
 /// Spend an approval, just before running the tool

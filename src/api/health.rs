@@ -4,8 +4,8 @@ use axum::extract::State;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::extract::{Answer, Paging};
-use super::{Authenticated, Params, Reply};
+use super::paging::Paging;
+use super::{Answer, Authenticated, Params, Reply};
 use crate::config::ChannelKind;
 use crate::kernel::{self, Kernel};
 use crate::time::Time;

@@ -2,28 +2,32 @@
 
 mod approvals;
 mod audit;
+mod body;
 mod directory;
 mod events;
 mod extract;
 mod gate;
 mod health;
 mod openapi;
+mod paging;
 mod problem;
+mod reply;
+mod waiting;
 
 use axum::Router;
-use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::routing::get;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub use extract::{Authenticated, Body, Params, Reply, Segments};
+pub use body::{Body, LARGEST_BODY, read_body};
+pub use extract::{Authenticated, Params, Segments, bearer};
 pub use health::{ChannelStatus, channel_statuses};
 pub use problem::Problem;
+pub use reply::{Answer, Reply};
+pub use waiting::{Crowded, MayStay};
 
 use crate::kernel::Kernel;
-
-pub const LARGEST_BODY: usize = 1 << 20;
 
 fn routes() -> OpenApiRouter<Kernel> {
     OpenApiRouter::new()
@@ -50,6 +54,7 @@ fn routes() -> OpenApiRouter<Kernel> {
         .routes(routes!(health::channels))
         .routes(routes!(health::alive))
         .routes(routes!(health::ready))
+        .merge(crate::web::widget::routes())
 }
 
 pub fn router(kernel: Kernel) -> Router {
@@ -59,6 +64,5 @@ pub fn router(kernel: Kernel) -> Router {
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "this path does not take this method")
         })
-        .layer(DefaultBodyLimit::max(LARGEST_BODY))
         .with_state(kernel)
 }

@@ -1,14 +1,16 @@
 use utoipa::PartialSchema;
+use utoipa::openapi::path::{HttpMethod, OperationBuilder};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, Info, OpenApi, Ref, RefOr, Response, Schema};
+use utoipa::openapi::{Content, Info, OpenApi, Ref, RefOr, Response, ResponseBuilder, Schema};
 
 use super::Problem;
 
 /// The handlers' own descriptions, with what they all share added once.
 pub(super) fn document() -> OpenApi {
-    let mut api = super::routes().merge(crate::web::widget::routes()).into_openapi();
+    let mut api = super::routes().into_openapi();
     api.info = Info::new("signoff", env!("CARGO_PKG_VERSION"));
     api.info.description = Some(env!("CARGO_PKG_DESCRIPTION").into());
+    api.paths.add_path_operation("/metrics", vec![HttpMethod::Get], metrics());
 
     let components = api.components.get_or_insert_default();
     components.add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
@@ -23,10 +25,23 @@ pub(super) fn document() -> OpenApi {
         .content
         .insert("application/problem+json".into(), Content::new(Some(Ref::from_schema_name("Problem"))).into());
     for (path, item) in &mut api.paths.paths {
+        let needs_token = !["/healthz", "/readyz"].contains(&path.as_str());
         for operation in [&mut item.get, &mut item.post, &mut item.delete].into_iter().flatten() {
             operation.responses.responses.insert("default".into(), problem.clone().into());
-            operation.security = path.starts_with("/v1").then(|| vec![SecurityRequirement::new("token", [""; 0])]);
+            operation.security = needs_token.then(|| vec![SecurityRequirement::new("token", [""; 0])]);
         }
     }
     api
+}
+
+fn metrics() -> OperationBuilder {
+    let text = Content::new(Some(String::schema()));
+    OperationBuilder::new()
+        .operation_id(Some("read_metrics"))
+        .summary(Some("Figures for Prometheus"))
+        .description(Some("For operators."))
+        .response(
+            "200",
+            ResponseBuilder::new().description("Prometheus's text format").content("text/plain", text).build(),
+        )
 }

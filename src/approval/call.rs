@@ -2,7 +2,9 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
-use utoipa::ToSchema;
+use utoipa::openapi::schema::{ObjectBuilder, SchemaType, Type};
+use utoipa::openapi::{RefOr, Schema};
+use utoipa::{PartialSchema, ToSchema};
 
 use super::{Approver, Identity, Name, Severity};
 
@@ -21,27 +23,45 @@ pub struct Call {
     pub details: Payload,
     pub reason: Option<String>,
     /// A repeat with the same key gets the first request back.
+    #[serde(default, deserialize_with = "Id::optional")]
+    #[schema(value_type = Option<Id>)]
     pub idempotency_key: Option<String>,
     pub template: Option<String>,
     pub origin: Option<Origin>,
     pub context: Option<Context>,
     pub pid: Option<Payload>,
+    #[serde(default, deserialize_with = "Id::optional")]
+    #[schema(value_type = Option<Id>)]
     pub session_id: Option<String>,
-    #[serde(alias = "principal_id")]
+    #[serde(default, deserialize_with = "Id::optional", alias = "principal_id")]
+    #[schema(value_type = Option<Id>)]
     pub user_id: Option<String>,
+    #[serde(default, deserialize_with = "Id::optional")]
+    #[schema(value_type = Option<Id>)]
     pub trace_id: Option<String>,
+    #[serde(default, deserialize_with = "Id::optional")]
+    #[schema(value_type = Option<Id>)]
     pub agent_id: Option<String>,
+    #[serde(default, deserialize_with = "Id::optional")]
+    #[schema(value_type = Option<Id>)]
     pub tenant_id: Option<String>,
     /// A role that every approver must hold, on top of the policy.
     pub required_role: Option<Name>,
     pub sandbox_context: Option<Payload>,
     pub authorization_mode: Option<AuthorizationMode>,
+    #[serde(default, deserialize_with = "Id::optional")]
+    #[schema(value_type = Option<Id>)]
     pub delegated_principal_id: Option<String>,
     pub delegated_scope: Option<String>,
+    #[serde(default, deserialize_with = "Id::optional")]
+    #[schema(value_type = Option<Id>)]
     pub parent_agent_id: Option<String>,
+    #[serde(default, deserialize_with = "Id::optional")]
+    #[schema(value_type = Option<Id>)]
     pub capability_session_id: Option<String>,
     /// The caller's own id for this request.
-    #[serde(alias = "request_id", alias = "approval_id")]
+    #[serde(default, deserialize_with = "Id::optional", alias = "request_id", alias = "approval_id")]
+    #[schema(value_type = Option<Id>)]
     pub external_id: Option<String>,
 
     // These four are not stored with the call: the terms and the claim hold the values in force.
@@ -54,6 +74,8 @@ pub struct Call {
     /// Can only move from `any` to `operator`, or from either to `admin`.
     pub approver: Option<Approver>,
     /// Random for each attempt to execute; repeating it recovers a lost response from the gate.
+    #[serde(default, deserialize_with = "Id::optional")]
+    #[schema(value_type = Option<Id>)]
     pub call_id: Option<String>,
 
     // Accepted and ignored, so that a record can be posted as it stands.
@@ -114,6 +136,30 @@ impl Call {
     }
 }
 
+/// Reads a caller's id, which is text or a whole number, as text.
+pub struct Id;
+
+impl Id {
+    pub fn optional<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::Null => Ok(None),
+            Value::String(text) => Ok(Some(text)),
+            // A float may have been rounded, and could then name someone else.
+            Value::Number(number) if !number.is_f64() => Ok(Some(number.to_string())),
+            _ => Err(serde::de::Error::custom("must be text, or a whole number of up to 64 bits")),
+        }
+    }
+}
+
+impl PartialSchema for Id {
+    fn schema() -> RefOr<Schema> {
+        let types = SchemaType::from_iter([Type::String, Type::Integer]);
+        ObjectBuilder::new().schema_type(types).description(Some("A number is taken as its digits.")).into()
+    }
+}
+
+impl ToSchema for Id {}
+
 /// Any JSON value, kept as text so that no number is rounded.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(transparent)]
@@ -148,9 +194,16 @@ impl std::str::FromStr for Payload {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Origin {
+    #[serde(default, deserialize_with = "identity")]
     pub user: Option<Identity>,
     /// The end user is written to only when this is given.
+    #[serde(default, deserialize_with = "identity")]
     pub chat: Option<Identity>,
+}
+
+/// A bare number could be an account in any messenger, so it too is shown the accepted forms.
+fn identity<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Identity>, D::Error> {
+    Id::optional(deserializer)?.map(|text| text.parse().map_err(serde::de::Error::custom)).transpose()
 }
 
 /// The dialogue that led to the call.
@@ -160,8 +213,13 @@ pub struct Origin {
 pub struct Context {
     pub user_request: Option<String>,
     pub summary: Option<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "turns")]
+    #[schema(nullable)]
     pub messages: Vec<Turn>,
+}
+
+fn turns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Turn>, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -169,6 +227,7 @@ pub struct Turn {
     pub role: String,
     /// Text; null and a list of parts with `text`, as chat APIs write them, are read too.
     #[serde(default, deserialize_with = "turn_text")]
+    #[schema(value_type = Value)]
     pub content: String,
 }
 

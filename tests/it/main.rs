@@ -5,6 +5,7 @@ mod demo;
 mod end_to_end;
 mod faults;
 mod gate;
+mod limits;
 mod messengers;
 mod operations;
 mod replicas;

@@ -1,4 +1,4 @@
-//! What surrounds every page: the check of its origin, the session, the language and the protective headers.
+//! What surrounds every page: the checks of a form, the session, the language and the protective headers.
 
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
@@ -10,8 +10,11 @@ use minijinja::{Value, context};
 use super::page::{Go, Page, Trouble};
 use super::session::Session;
 use super::{assets, render};
+use crate::api::read_body;
 use crate::config::{Config, Language};
 use crate::kernel::Kernel;
+
+const LARGEST_FORM: usize = 64 << 10;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -34,12 +37,12 @@ pub async fn surround(State(kernel): State<Kernel>, mut request: Request, next: 
     let session = found.as_ref().ok().cloned().flatten();
     let mut response = match found {
         Err(error) => Page::from(error).into_response(),
-        Ok(_) if !request.method().is_safe() && !is_from_our_page(request.headers(), &settings.config) => {
-            Page::from(Trouble::new(StatusCode::FORBIDDEN, "foreign")).into_response()
-        }
         Ok(session) => {
             request.extensions_mut().insert(session);
-            next.run(request).await
+            match admit(request, &settings.config).await {
+                Ok(request) => next.run(request).await,
+                Err(trouble) => Page::from(trouble).into_response(),
+            }
         }
     };
 
@@ -68,6 +71,18 @@ pub async fn surround(State(kernel): State<Kernel>, mut request: Request, next: 
     }
     response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
+}
+
+/// A form must come from one of our pages, and arrive whole within the limits.
+async fn admit(request: Request, config: &Config) -> Result<Request, Trouble> {
+    if request.method().is_safe() {
+        return Ok(request);
+    }
+    if !is_from_our_page(request.headers(), config) {
+        return Err(Trouble::new(StatusCode::FORBIDDEN, "foreign"));
+    }
+    let (head, body) = request.into_parts();
+    Ok(Request::from_parts(head, read_body(body, LARGEST_FORM).await?.into()))
 }
 
 fn describe(session: &Session) -> Value {

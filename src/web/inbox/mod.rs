@@ -24,15 +24,12 @@ mod test_card;
 
 use std::sync::Arc;
 
-use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
 use axum::{Extension, Router, middleware};
 
 pub use session::sign_in_link;
 
 use crate::kernel::Kernel;
-
-const LARGEST_FORM: usize = 64 << 10;
 
 /// No page lies deeper than one step below `/approvals`, which the cookie's default path relies on.
 pub(super) fn router(kernel: Kernel) -> Router {
@@ -55,6 +52,5 @@ pub(super) fn router(kernel: Kernel) -> Router {
         .route("/approvals/assets/{name}", get(assets::serve))
         .route_layer(Extension(Arc::new(attempts::Attempts::default())))
         .route_layer(Extension(Arc::new(audit::Chain::default())))
-        .route_layer(DefaultBodyLimit::max(LARGEST_FORM))
         .with_state(kernel)
 }

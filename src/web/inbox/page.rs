@@ -64,9 +64,14 @@ impl From<Error> for Trouble {
             Error::Store(_) => Some("store".into()),
             _ => None,
         };
-        let Problem { status, detail, .. } = error.into();
-        let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        Self { status, key: key.unwrap_or_else(|| "other".into()), detail }
+        let problem = Problem::from(error);
+        Self { key: key.unwrap_or_else(|| "other".into()), ..problem.into() }
+    }
+}
+
+impl From<Problem> for Trouble {
+    fn from(problem: Problem) -> Self {
+        Self { status: problem.status_code(), key: problem.code, detail: problem.detail }
     }
 }
 

@@ -10,6 +10,7 @@ use futures_util::{StreamExt, stream};
 
 use super::page::Answer;
 use super::session::Session;
+use crate::api::MayStay;
 use crate::kernel::Kernel;
 use crate::store::inbox::PassKind;
 use crate::store::{AuditFilter, Filter};
@@ -18,7 +19,7 @@ use crate::time::MINUTE;
 /// A storm of events becomes one prompt in each such span.
 const PAUSE: Duration = Duration::from_millis(500);
 
-pub async fn follow(State(kernel): State<Kernel>, session: Session) -> Answer<impl IntoResponse> {
+pub async fn follow(State(kernel): State<Kernel>, session: Session, _: MayStay) -> Answer<impl IntoResponse> {
     let (head, stopping) = (kernel.read(|db| db.head()).await?.seq, kernel.stopping().clone().cancelled_owned());
     let changes = stream::unfold((kernel, session, head), async |(kernel, session, seen)| {
         let head = next_change(&kernel, &session, seen).await?;

@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 
 use super::token::{PREFIX, Pass};
-use crate::api::Problem;
+use crate::api::{Problem, bearer};
 use crate::kernel::{Caller, Error, Kernel};
 
 const EVENTS: &str = "/v1/events";
 
 pub(super) async fn admit(State(kernel): State<Kernel>, request: Request, next: Next) -> Response {
-    let secret = widget_secret(request.headers());
+    let secret = bearer(request.headers()).and_then(|token| token.strip_prefix(PREFIX)).map(str::to_owned);
     if secret.is_none() && !is_widget_preflight(&request) {
         return next.run(request).await;
     }
@@ -31,11 +31,6 @@ pub(super) async fn admit(State(kernel): State<Kernel>, request: Request, next: 
     headers.append(header::VARY, HeaderValue::from_static("origin"));
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response
-}
-
-fn widget_secret(headers: &HeaderMap) -> Option<String> {
-    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    token.trim().strip_prefix(PREFIX).filter(|_| scheme.eq_ignore_ascii_case("bearer")).map(str::to_owned)
 }
 
 fn is_widget_call(method: &str, path: &str) -> bool {

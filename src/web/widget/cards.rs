@@ -1,10 +1,12 @@
 //! What the widget shows. Every value is ready text, so that no browser rounds a number.
 
+use std::collections::BTreeMap;
+
 use axum::extract::State;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::api::{Authenticated, Problem, Reply};
+use crate::api::{Answer, Authenticated, Reply};
 use crate::approval::{Approval, OnTimeout, Status};
 use crate::kernel::{Caller, Error, Kernel, Standing};
 use crate::payload::{Row, visible};
@@ -15,6 +17,8 @@ use crate::web::rows;
 /// How many of the session's newest requests are listed even if closed.
 const LATEST: usize = 20;
 const PER_READ: usize = 100;
+/// The list stops growing here. The requests left out appear as those before them close.
+const MOST_BYTES: usize = 4 << 20;
 
 #[derive(Serialize, ToSchema)]
 struct WidgetCards {
@@ -49,10 +53,10 @@ struct WidgetQuestion {
 
 /// The cards of a widget token's user
 ///
-/// Every open request of the session, and its latest closed ones, oldest first.
+/// Every open request of the session, and its latest closed ones, oldest first, up to 4 MiB of text.
 #[utoipa::path(get, path = "/v1/widget/cards", operation_id = "list_widget_cards",
-    responses((status = 200, description = "All of them", body = WidgetCards)))]
-pub(super) async fn list(State(kernel): State<Kernel>, Authenticated(caller): Authenticated) -> Result<Reply, Problem> {
+    responses((status = 200, description = "The cards", body = WidgetCards)))]
+pub(super) async fn list(State(kernel): State<Kernel>, Authenticated(caller): Authenticated) -> Answer {
     let Standing::Widget { session_id, .. } = &caller.standing else {
         return Err(Error::Forbidden("this needs a token from POST /v1/widget/tokens").into());
     };
@@ -63,21 +67,37 @@ pub(super) async fn list(State(kernel): State<Kernel>, Authenticated(caller): Au
 
 fn read_cards(db: &mut Db, session: Filter, caller: &Caller) -> store::Result<Vec<WidgetCard>> {
     let open = Filter { status: Some(Status::Pending), ..session.clone() };
-    let (mut cards, mut cursor) = (std::collections::BTreeMap::new(), None);
+    let (mut cards, mut bytes, mut cursor) = (BTreeMap::new(), 0, None);
+    // Tells whether there is room for more.
     let mut keep = |approvals: Vec<Approval>| {
-        let own = approvals.iter().filter(|approval| caller.sees(approval));
-        cards.extend(own.map(|approval| (approval.number, WidgetCard::from(approval))));
+        approvals.iter().filter(|approval| caller.sees(approval)).all(|approval| {
+            cards.entry(approval.number).or_insert_with(|| {
+                let card = WidgetCard::from(approval);
+                bytes += card.question.as_ref().map_or(0, WidgetQuestion::bytes);
+                card
+            });
+            bytes < MOST_BYTES
+        })
     };
     loop {
         let page = db.list(&open, cursor, PER_READ)?;
-        keep(page.items);
+        if !keep(page.items) {
+            break;
+        }
         cursor = page.next;
         if cursor.is_none() {
+            keep(db.list(&session, None, LATEST)?.items);
             break;
         }
     }
-    keep(db.list(&session, None, LATEST)?.items);
     Ok(cards.into_values().collect())
+}
+
+impl WidgetQuestion {
+    fn bytes(&self) -> usize {
+        let rows = self.rows.iter().chain(&self.facts).chain(&self.sandbox);
+        rows.map(|row| size_of::<Row>() + row.key.len() + row.value.len()).sum()
+    }
 }
 
 impl From<&Approval> for WidgetCard {

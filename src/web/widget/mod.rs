@@ -6,15 +6,13 @@ mod token;
 
 use std::sync::LazyLock;
 
-use axum::extract::DefaultBodyLimit;
-use axum::http::{StatusCode, header};
+use axum::http::header;
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Router, middleware};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::api::{LARGEST_BODY, Problem};
 use crate::kernel::Kernel;
 
 /// The widget's part of the API.
@@ -23,14 +21,7 @@ pub fn routes() -> OpenApiRouter<Kernel> {
 }
 
 pub(super) fn mount(router: Router, kernel: Kernel) -> Router {
-    let own = Router::from(routes())
-        .route("/widget.js", get(script))
-        .method_not_allowed_fallback(async || {
-            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "this path does not take this method")
-        })
-        .route_layer(DefaultBodyLimit::max(LARGEST_BODY))
-        .with_state(kernel.clone());
-    router.merge(own).layer(middleware::from_fn_with_state(kernel, access::admit))
+    router.route("/widget.js", get(script)).layer(middleware::from_fn_with_state(kernel, access::admit))
 }
 
 /// Joins the modules and the styles into one classic script, which any site can load with no CORS and no build.

@@ -6,7 +6,7 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::api::{Authenticated, Body, Problem, Reply};
+use crate::api::{Answer, Authenticated, Body, Reply};
 use crate::approval::Identity;
 use crate::kernel::{Caller, Error, Kernel, Settings, Standing};
 use crate::store::inbox::PassKind;
@@ -58,7 +58,7 @@ pub(super) async fn issue(
     State(kernel): State<Kernel>,
     Authenticated(caller): Authenticated,
     Body(visitor): Body<Visitor>,
-) -> Result<Reply, Problem> {
+) -> Answer {
     let frontend = kernel.settings().caller_named(&caller.name).filter(|_| caller.standing == Standing::Frontend);
     let (_, fingerprint) = frontend.ok_or(Error::Forbidden("this needs a token with the role frontend"))?;
     let visitor = visitor.checked()?;

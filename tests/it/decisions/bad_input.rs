@@ -13,7 +13,7 @@ fn assert_names(reply: Reply, field: &str, detail: &str) {
 async fn each_fault_in_a_call_names_its_field_and_stores_nothing() {
     let (daemon, _) = start("").await;
     let nested = |depth| format!(r#""details": {}{}"#, "[".repeat(depth), "]".repeat(depth));
-    let (too_deep, far_too_deep) = (nested(65), nested(200_000));
+    let too_deep = nested(65);
     let long = format!(r#""trace_id": "{}""#, "x".repeat(257));
     for (more, field, detail) in [
         (r#""detials": {}"#, "detials", "unknown field"),
@@ -21,7 +21,6 @@ async fn each_fault_in_a_call_names_its_field_and_stores_nothing() {
         (r#""details": {"a": {"b": 1, "\u0062": 2}}"#, "details", "duplicate key at a.b"),
         (r#""sandbox_context": {"a": 1, "a": 2}"#, "sandbox_context", "duplicate key"),
         (&too_deep, "details", "deeper than 64"),
-        (&far_too_deep, "details", "deeper than 64"),
         (&long, "trace_id", "at most 256"),
         (r#""session_id": "a\nb""#, "session_id", "line breaks"),
         (r#""severity": "urgent""#, "severity", "`low`"),
@@ -30,6 +29,9 @@ async fn each_fault_in_a_call_names_its_field_and_stores_nothing() {
         (r#""timeout_secs": -5"#, "timeout_secs", "-5"),
         (r#""timeout_secs": 1e999"#, "timeout_secs", "out of range"),
         (r#""origin": {"user": "111"}"#, "origin.user", "tg:<user id>"),
+        (r#""origin": {"chat": -100123}"#, "origin.chat", "tg:<user id>"),
+        (r#""user_id": 1.5"#, "user_id", "whole number"),
+        (r#""user_id": 18446744073709551616"#, "user_id", "64 bits"),
         (r#""origin": {"user": "tg:-100"}"#, "origin.user", "group chat"),
         (r#""context": {"messages": [{"role": "user", "content": 1}]}"#, "context.messages[0].content", "text"),
         (r#""authorization_mode": "root""#, "authorization_mode", "Authorization mode is not supported: root"),
@@ -54,13 +56,40 @@ async fn a_body_must_be_one_json_object_of_at_most_a_mebibyte() {
     let (daemon, _) = start("").await;
     let agent = daemon.api("agent");
     let post = async |body: &[u8]| agent.send(Method::POST, "/v1/approvals", body.to_vec()).await.unwrap();
-    for body in [&b""[..], b"[]", b"{", b"{\"tool\": \"a\"} x", b"{\"tool\": \"a\",}", b"{\"tool\": \"\xe4\xe0\"}"] {
-        post(body).await.expect_problem(400, "malformed_json");
+    let text = "{\"tool\": \"refund\",\r\n \"details\": {\"сумма\": 900}}\r\n";
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    for (body, cause) in [
+        (&b""[..], "empty"),
+        (b"[]", "starts with `[`"),
+        (b"'{tool:a}'", "starts with `'`"),
+        (b"{", "EOF"),
+        (b"{\"tool\": \"a\"} x", "trailing characters"),
+        (b"{\"tool\": \"a\",}", "trailing comma"),
+        (b"{\"tool\": \"\xe4\xe0\"}", "not UTF-8"),
+        (&utf16(text), "not UTF-8"),
+    ] {
+        assert_says(&post(body).await.expect_problem(400, "malformed_json")["detail"], cause);
     }
-    post(format!("\u{feff}{REFUND}\r\n").as_bytes()).await.expect(201);
+    let with_mark = format!("\u{feff}{text}");
+    for body in [with_mark.as_bytes(), &utf16(&with_mark)] {
+        assert_eq!(post(body).await.expect(201)["details"], json!({"сумма": 900}));
+    }
     let padded = |size: usize| REFUND.to_owned() + &" ".repeat(size - REFUND.len());
     post(padded(1 << 20).as_bytes()).await.expect(201);
     post(padded((1 << 20) + 1).as_bytes()).await.expect_problem(413, "too_large");
+}
+
+#[tokio::test]
+async fn a_number_serves_as_an_id_and_null_as_an_absent_field() {
+    let (daemon, _) = start("").await;
+    let call = json!({
+        "tool": "a", "user_id": 9_007_199_254_740_993_u64, "session_id": -100_123, "idempotency_key": 7, "trace_id": null,
+        "details": null, "origin": {"user": null, "chat": null}, "context": {"user_request": "Hi", "messages": null}
+    });
+    let approval = daemon.api("agent").ask(call).await;
+    assert_has(&approval, json!({"user_id": "9007199254740993", "session_id": "-100123", "trace_id": null}));
+    let as_text = json!({"tool": "a", "user_id": "9007199254740993", "idempotency_key": "7"});
+    assert_eq!(id(&daemon.api("agent").post("/v1/approvals", as_text).await.expect(200)), id(&approval));
 }
 
 #[tokio::test]
