@@ -127,7 +127,9 @@ fn start_logging(format: LogFormat) {
     let logs = tracing_subscriber::fmt()
         .with_env_filter(format!("signoff={level}"))
         .with_writer(std::io::stderr)
-        .with_target(false);
+        .with_target(false)
+        // Reporting a failed write to stderr, as on a full disk, would panic.
+        .log_internal_errors(false);
     match format {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
         LogFormat::Json => logs.json().flatten_event(true).init(),
