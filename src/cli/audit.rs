@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::mpsc;
 
 use super::ConfigArg;
 use crate::store::{AuditFilter, Db, Filter, Head};
@@ -63,12 +64,19 @@ fn verify(db: &mut Db, earlier: Option<&Head>) -> anyhow::Result<ExitCode> {
 fn export(db: &mut Db, filter: &AuditFilter, format: ExportFormat) -> anyhow::Result<ExitCode> {
     let mut out = std::io::stdout().lock();
     out.write_all(format.header().as_bytes())?;
-    let mut cursor = Some(0);
-    while let Some(after) = cursor {
-        let page = db.log(filter, after, 1000)?;
-        out.write_all(&format.lines(&page.items)?)?;
-        cursor = page.next;
-    }
+    let (read, pages) = mpsc::sync_channel(1);
+    // One page is read while the one before it is written out.
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let mut cursor = Some(0);
+            while let Some(after) = cursor {
+                let page = db.log(filter, after, 1000);
+                let next = page.as_ref().ok().and_then(|page| page.next);
+                cursor = read.send(page).ok().and(next);
+            }
+        });
+        pages.into_iter().try_for_each(|page| anyhow::Ok(out.write_all(&format.lines(&page?.items)?)?))
+    })?;
     out.flush()?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,5 +1,6 @@
 //! The audit log: a chain in which each event's hash covers the one before.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 
@@ -91,19 +92,19 @@ impl Db {
     /// The events after `cursor`, oldest first, each with its approval.
     pub fn log(&mut self, filter: &AuditFilter, cursor: i64, limit: usize) -> Result<Page<(Entry, Option<Approval>)>> {
         let entries = self.matching(filter, cursor, limit as i64 + 1)?;
-        let (mut items, mut bytes, found) = (Vec::<(Entry, Option<Approval>)>::new(), 0, entries.len());
+        let (mut items, mut bytes, found) = (Vec::new(), 0, entries.len());
+        let mut approvals = HashMap::new();
         for entry in entries.into_iter().take(limit) {
             if bytes > PAGE_BYTES {
                 break;
             }
-            let approval = match (entry.approval, items.last()) {
-                (None, _) => None,
-                (number, Some((previous, approval))) if previous.approval == number => approval.clone(),
-                (Some(number), _) => self.sized_approval(number)?.map(|(approval, size)| {
-                    bytes += size;
-                    approval
-                }),
-            };
+            if let Some(number) = entry.approval.filter(|number| !approvals.contains_key(number))
+                && let Some((approval, size)) = self.sized_approval(number)?
+            {
+                bytes += size;
+                approvals.insert(number, approval);
+            }
+            let approval = entry.approval.and_then(|number| approvals.get(&number)).cloned();
             items.push((entry, approval));
         }
         Ok(Page { next: items.last().filter(|_| items.len() < found).map(|(last, _)| last.seq), items })

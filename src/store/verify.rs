@@ -83,24 +83,25 @@ impl Db {
 
     fn verify_requests(&mut self, logged: i64) -> Verdict<()> {
         // One statement reads a row and its seals, so a daemon that is writing causes no false alarm.
-        let of_kind = |what: &str, kind: &str| {
-            format!(r#"(SELECT {what} FROM audit WHERE approval = number AND event LIKE '{{"event":"{kind}"%')"#)
-        };
-        let (decision, claims) = (of_kind("MIN(event)", "approval_resolved"), of_kind("COUNT(*)", "tool_called"));
-        let (decisions, votes) = (of_kind("COUNT(*)", "approval_resolved"), of_kind("COUNT(*)", "approval_vote"));
-        let drops = of_kind("COUNT(*)", "payload_dropped");
+        let of_kind = |kind: &str| format!(r#"CASE WHEN event LIKE '{{"event":"{kind}"%' THEN event END"#);
+        let [decision, claim, vote, drop] =
+            ["approval_resolved", "tool_called", "approval_vote", "payload_dropped"].map(of_kind);
         let sql = format!(
-            "SELECT number, request, state, opened.seq, opened.seal, latest.seq, latest.seal,
-                {decision}, {decisions}, {claims}, {votes}, created_at,
-                status, token, tool, template, trace_id, session_id, tenant_id, agent_id, delegate, {drops}
-            FROM approvals
-            LEFT JOIN audit opened ON opened.seq = (SELECT MIN(seq) FROM audit WHERE approval = number)
-            LEFT JOIN audit latest ON latest.seq = (SELECT MAX(seq) FROM audit WHERE approval = number)
+            "SELECT number, request, state, first_seq, (SELECT seal FROM audit WHERE seq = first_seq),
+                last_seq, (SELECT seal FROM audit WHERE seq = last_seq), decision, decisions, claims, votes, created_at,
+                status, token, tool, template, trace_id, session_id, tenant_id, agent_id, delegate, drops
+            FROM approvals LEFT JOIN (
+                SELECT approval, MIN(seq) AS first_seq, MAX(seq) AS last_seq, MIN({decision}) AS decision,
+                    COUNT({decision}) AS decisions, COUNT({claim}) AS claims, COUNT({vote}) AS votes,
+                    COUNT({drop}) AS drops
+                FROM audit WHERE approval > $1 AND approval <= $3 GROUP BY approval
+            ) AS logged ON approval = number
             WHERE number > $1 ORDER BY number LIMIT $2"
         );
         let (mut checked, mut after) = (0, i64::MIN);
         loop {
-            let rows = self.all(&sql, params![after, STRETCH], |row| Ok((row.int(0)?, check_request(row)?)))?;
+            let check = |row: &dyn Row| Ok((row.int(0)?, check_request(row)?));
+            let rows = self.all(&sql, params![after, STRETCH, checked + STRETCH], check)?;
             if rows.is_empty() {
                 return Ok(if checked < logged { Err(Finding::MissingRequest(checked + 1)) } else { Ok(()) });
             }
