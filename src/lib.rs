@@ -20,6 +20,7 @@ pub mod payload;
 pub mod policy;
 mod replies;
 pub mod store;
+mod tally;
 pub mod time;
 pub mod view;
 pub mod web;

@@ -1,7 +1,5 @@
 //! `GET /metrics`. Every figure is read from the store, so it survives a restart and costs a request nothing.
 
-mod tally;
-
 use std::fmt;
 
 use axum::extract::State;
@@ -13,12 +11,11 @@ use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
-pub(super) use tally::save_tally;
-use tally::{BOUNDS, Tally};
 
 use crate::api::{Authenticated, ChannelStatus, Problem, channel_statuses};
 use crate::kernel::{self, Kernel};
 use crate::store::upkeep::Outbox;
+use crate::tally::{self, BOUNDS, Totals};
 use crate::time::Time;
 
 type Labels = Vec<(&'static str, String)>;
@@ -29,7 +26,7 @@ struct Figures {
     requests: i64,
     pending: i64,
     oldest_pending: Option<Time>,
-    tally: Tally,
+    totals: Totals,
     channels: Vec<ChannelFigures>,
 }
 
@@ -57,6 +54,7 @@ pub(super) async fn serve(
 impl Figures {
     async fn read(kernel: &Kernel) -> kernel::Result<Self> {
         let (statuses, now) = (channel_statuses(kernel).await?, kernel.clock().now());
+        let zone = kernel.settings().config.timezone.clone();
         let read = kernel.read(move |db| {
             let (failures, mut channels) = (db.failures()?, Vec::new());
             for ChannelStatus { name, healthy, backlog, .. } in statuses {
@@ -66,7 +64,7 @@ impl Figures {
             }
             let (pending, oldest_pending) = db.open_requests()?;
             let requests = db.last_request()?.map_or(0, |(number, ..)| number);
-            Ok(Self { now, requests, pending, oldest_pending, tally: Tally::current(db)?, channels })
+            Ok(Self { now, requests, pending, oldest_pending, totals: tally::totals(db, &zone)?, channels })
         });
         read.await
     }
@@ -85,13 +83,13 @@ impl Figures {
             ConstGauge::new(value).encode(out.encode_descriptor(name, help, None, MetricType::Gauge)?)?;
         }
 
-        let outcomes = self.tally.outcomes.iter().flat_map(|(status, reasons)| {
+        let outcomes = self.totals.outcomes.iter().flat_map(|(status, reasons)| {
             let labels = |reason: &String| vec![("status", status.clone()), ("reason", reason.clone())];
             reasons.iter().map(move |(reason, count)| (labels(reason), ConstCounter::new(*count)))
         });
         family(out, "signoff_outcomes", "Requests closed, by how they ended.", outcomes)?;
 
-        let Tally { waits, waited_secs, .. } = self.tally;
+        let Totals { waits, waited_secs, .. } = self.totals;
         let buckets: Vec<_> = BOUNDS.into_iter().zip(waits).collect();
         out.encode_descriptor("signoff_decision_seconds", "Time until people decided.", None, MetricType::Histogram)?
             .encode_histogram::<NoLabelSet>(waited_secs, waits.iter().sum(), &buckets, None)

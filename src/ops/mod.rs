@@ -50,7 +50,7 @@ pub(crate) async fn run_chores(kernel: &Kernel) {
     let started = kernel.clock().now();
     tokio::join!(
         repeat(kernel, "watching the channels", SECOND * 10, || deafness::report_changes(kernel, started)),
-        repeat(kernel, "counting decisions", SECOND * 30, || metrics::save_tally(kernel)),
+        repeat(kernel, "counting decisions", SECOND * 30, || crate::tally::keep_up(kernel)),
         repeat(kernel, "retention", MINUTE * 60, || retention::drop_old_payloads(kernel)),
     );
 }

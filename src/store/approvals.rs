@@ -125,8 +125,8 @@ impl Tx<'_> {
         self.change(
             "INSERT INTO approvals (number, status, wake_at, expires_at, created_at, severity, code, token, tool,
                  template, trace_id, session_id, tenant_id, agent_id, delegate, repeat_key, join_key, allowance_key,
-                 state, request, closed_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)",
+                 state, request)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)",
             params![
                 approval.number,
                 <&str>::from(approval.state.status),
@@ -148,7 +148,6 @@ impl Tx<'_> {
                 &keys.allowance,
                 &state_json,
                 &request_json,
-                approval.closed_at(),
             ],
         )?;
         self.changes.wake_by(wake_at);
@@ -167,8 +166,7 @@ impl Tx<'_> {
         let (state, state_json) = (&approval.state, serde_json::to_string(&approval.state)?);
         let wake_at = approval.wake_at(self.now);
         self.change(
-            "UPDATE approvals SET status = $2, wake_at = $3, allows_until = $4, call_id = $5, state = $6,
-                 closed_at = $7
+            "UPDATE approvals SET status = $2, wake_at = $3, allows_until = $4, call_id = $5, state = $6
              WHERE number = $1",
             params![
                 approval.number,
@@ -177,7 +175,6 @@ impl Tx<'_> {
                 state.allowance.map(|allowance| allowance.until),
                 state.claim.as_ref().and_then(|claim| claim.call_id.as_deref()),
                 &state_json,
-                approval.closed_at(),
             ],
         )?;
         self.changes.wake_by(wake_at);

@@ -15,6 +15,7 @@ mod period;
 mod postgres;
 mod search;
 mod sqlite;
+mod tallies;
 pub mod upkeep;
 mod verify;
 mod writer;
@@ -34,6 +35,7 @@ pub use outbox::{Content, Delivery, DeliveryState, Lane, NewDelivery, Queue};
 pub use postgres::{Candidate, Lease, Listener, News, Postgres, Prompt, move_to_postgres};
 pub use search::{Filter, Page};
 pub use sqlite::Sqlite;
+pub use tallies::{Closing, TallyKey};
 pub use verify::Finding;
 pub use writer::{Changes, Opened, Snapshot, Tx};
 

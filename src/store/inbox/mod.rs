@@ -3,5 +3,5 @@
 mod lists;
 mod passes;
 
-pub use lists::{Closed, Queued};
+pub use lists::Queued;
 pub use passes::PassKind;

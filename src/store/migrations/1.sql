@@ -6,7 +6,6 @@ CREATE TABLE approvals (
     wake_at BIGINT,
     expires_at BIGINT NOT NULL,
     created_at BIGINT NOT NULL,
-    closed_at BIGINT,
     severity BIGINT NOT NULL,
     code TEXT NOT NULL,
     token TEXT NOT NULL,
@@ -52,6 +51,15 @@ CREATE TABLE audit (
     hash TEXT NOT NULL
 );
 CREATE INDEX audit_by_approval ON audit (approval, seq) WHERE approval IS NOT NULL;
+
+-- Counts of closed requests, by the local day on which they were made. They can be rebuilt from the audit log.
+CREATE TABLE tallies (
+    day TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    template TEXT NOT NULL,
+    counts TEXT NOT NULL,
+    PRIMARY KEY (day, tool, template)
+);
 
 -- The outbox. A row has work while the version shown is behind the version wanted.
 CREATE TABLE deliveries (

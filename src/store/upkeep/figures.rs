@@ -1,8 +1,5 @@
 //! What the metrics read. No query here grows with the number of closed requests.
 
-use std::time::Duration;
-
-use crate::approval::Event;
 use crate::store::Db;
 use crate::store::driver::{Result, params};
 use crate::time::Time;
@@ -22,15 +19,6 @@ impl Db {
         let count = self.int("SELECT COUNT(*) FROM approvals WHERE status = 'pending'", &[])?;
         let oldest = "SELECT created_at FROM approvals WHERE status = 'pending' ORDER BY number LIMIT 1";
         Ok((count.unwrap_or(0), self.int(oldest, &[])?.map(Time)))
-    }
-
-    /// The closings among the events after `after` up to `through`, each with how long its request had been open.
-    pub fn closings(&mut self, after: i64, through: i64) -> Result<Vec<(Event, Duration)>> {
-        let sql = "SELECT event, at, (SELECT created_at FROM approvals WHERE number = approval) FROM audit
-            WHERE seq > $1 AND seq <= $2 AND event LIKE $3";
-        self.all(sql, params![after, through, r#"{"event":"approval_resolved"%"#], |row| {
-            Ok((row.json(0)?, row.time(1)?.since(row.time(2)?)))
-        })
     }
 
     pub fn outbox(&mut self, channel: &str) -> Result<Outbox> {

@@ -40,7 +40,7 @@ impl Period {
         Ok(Self { from: day("from")?, to: day("to")?, zone: kernel.settings().config.timezone.clone() })
     }
 
-    pub fn start_of(&self, day: Date) -> Time {
+    fn start_of(&self, day: Date) -> Time {
         self.zone.to_timestamp(day.into()).map_or(Time::NEVER, |start| Time(start.as_millisecond()))
     }
 
@@ -72,7 +72,7 @@ pub async fn show(
         let filter = Filter { status, since: period.since(), until: period.until(), ..of_tool.clone() };
         let (requests, next) = find(db, &filter, &Words::new(fields.text("q")), fields.number("before"))?;
         Ok(context! {
-            chart => chart(db, of_tool, &period, now)?,
+            chart => chart(db, &of_tool, &period, now)?,
             head => session.caller.scope.0.is_none().then(|| db.head()).transpose()?.map(|head| head.to_string()),
             asked => fields.to_value(),
             filters => fields.query(&["q", "tool", "status", "from", "to"]),

@@ -3,7 +3,7 @@ use serde_json::json;
 use signoff::time::{DAY, MINUTE, SECOND};
 
 use super::{Visitor, clock, id, start};
-use crate::support::{Api, Setup};
+use crate::support::{Api, Daemon, Setup};
 
 #[tokio::test]
 async fn history_is_searched_charted_and_exported_by_local_days() {
@@ -51,6 +51,40 @@ async fn history_is_searched_charted_and_exported_by_local_days() {
     let csv = anna.get("/export?format=csv&tool=mail").await.expect(200);
     assert!(csv.html.starts_with("\u{feff}seq,") && csv.html.contains("\"'=1+1\"") && !csv.html.contains("refund"));
     assert_eq!(anna.get("/export?format=jsonl&to=2027-03-10").await.html.lines().count(), 6);
+}
+
+#[tokio::test]
+async fn the_chart_counts_each_request_once_through_saves_and_a_change_of_zone() {
+    let clock = clock();
+    let mut daemon = Setup::new("timezone: UTC").simulate(&clock).await;
+    // Three events each, which is more than is ever left unsaved.
+    let deny = async |daemon: &Daemon, template: &str, count: usize| {
+        for _ in 0..count / 50 {
+            let deny_one = async |_| {
+                let approval = daemon.api("agent").ask(json!({"tool": "mail", "template": template})).await;
+                daemon.api("boris").vote(&approval, false).await.expect(200);
+            };
+            join_all((0..50).map(deny_one)).await;
+        }
+    };
+    let chart = async |daemon: &Daemon, token: &str, query: &str| {
+        Visitor::signed_in(daemon, token).await.get(&format!("/history?{query}")).await
+    };
+    deny(&daemon, "support", 700).await;
+    clock.advance(180 * MINUTE);
+    deny(&daemon, "sales", 50).await;
+    chart(&daemon, "anna", "").await.says("Requests 750").says("2027-03-10 · Denied: 750");
+
+    for _ in 0..2 {
+        daemon.stop().await;
+        daemon.configure(|yaml| *yaml = yaml.replace("UTC", "Asia/Vladivostok"));
+        daemon.start().await;
+        chart(&daemon, "anna", "").await.says("2027-03-10 · Denied: 700").says("2027-03-11 · Denied: 50");
+        chart(&daemon, "anna", "from=2027-03-11").await.says("Requests 50 ");
+        chart(&daemon, "scoped", "").await.says("Requests 700");
+        let metrics = daemon.api("anna").get("/metrics").await.text;
+        assert!(metrics.contains("{status=\"denied\",reason=\"human\"} 750\n"), "{metrics}");
+    }
 }
 
 #[tokio::test]
