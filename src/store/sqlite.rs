@@ -66,8 +66,6 @@ impl Backend for Sqlite {
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
                  PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = OFF; PRAGMA wal_autocheckpoint = 4000;",
             )?;
-            if let Ok(more) = std::env::var("TRY_PRAGMAS") {
-                connection.execute_batch(&more)?;
             Ok(connection)
         };
         let connection = open().map_err(|error: rusqlite::Error| Error(format!("{}: {error}", self.path.display())))?;
