@@ -45,14 +45,22 @@ pub struct Condition {
     /// Each field of `details` that it reads, to name in an error.
     #[serde(skip)]
     fields: Vec<(String, IdedExpr)>,
+    /// The only top-level keys of `details` that it can see; `None` if it may see any.
+    #[serde(skip)]
+    keys: Option<Vec<String>>,
 }
 
 /// What conditions can see of one call.
 pub(super) struct Facts(Context<'static, 'static>);
 
 impl Facts {
-    pub fn new(tool: &str, call: &Call) -> Result<Self, String> {
-        let details = Json::parse(&call.details).map(values::from_json).map_err(|fault| fault.to_string())?;
+    /// Leaves out the arguments that are not `wanted`, since a large one is slow to convert.
+    pub fn new(tool: &str, call: &Call, wanted: impl Fn(&str) -> bool) -> Result<Self, String> {
+        let mut details = Json::parse(&call.details).map_err(|fault| fault.to_string())?;
+        if let Json::Object(fields) = &mut details {
+            fields.retain(|(key, _)| wanted(key));
+        }
+        let details = values::from_json(details);
         let text = |value: &Option<String>| Value::from(value.as_deref().unwrap_or_default());
         let values = [tool.into(), details, text(&call.agent_id), text(&call.tenant_id), text(&call.template)];
         let mut scope = ROOT.new_inner_scope();
@@ -64,6 +72,10 @@ impl Facts {
 }
 
 impl Condition {
+    pub(super) fn may_read(&self, key: &str) -> bool {
+        self.keys.as_ref().is_none_or(|keys| keys.iter().any(|own| own == key))
+    }
+
     /// The error names the fields that were read, and never shows their values.
     pub(super) fn holds(&self, facts: &Facts) -> Result<bool, String> {
         let deadline = Deadline::after(LONGEST_RUN);
@@ -113,7 +125,7 @@ impl FromStr for Condition {
         check_decimals(source)?;
         let mut fields = Vec::new();
         prepare(&mut expression, &mut fields)?;
-        Ok(Self { source: source.into(), expression, fields })
+        Ok(Self { source: source.into(), keys: named_keys(expression.clone()), expression, fields })
     }
 }
 
@@ -153,12 +165,21 @@ fn prepare(node: &mut IdedExpr, fields: &mut Vec<(String, IdedExpr)>) -> Result<
         }
         return Ok(());
     }
-    let children: Vec<&mut IdedExpr> = match &mut node.expr {
+    match &mut node.expr {
         Expr::Call(call) => {
             prepare_literals(call)?;
             operators::tighten(call);
-            call.target.as_deref_mut().into_iter().chain(&mut call.args).collect()
         }
+        Expr::Select(select) if select.test => return prepare(&mut select.operand, &mut Vec::new()),
+        Expr::Struct(_) => return Err("it builds a message, and there are no message types".into()),
+        _ => {}
+    }
+    children(node).into_iter().try_for_each(|child| prepare(child, fields))
+}
+
+fn children(node: &mut IdedExpr) -> Vec<&mut IdedExpr> {
+    match &mut node.expr {
+        Expr::Call(call) => call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),
         Expr::Comprehension(each) => vec![&mut each.iter_range, &mut each.loop_step],
         Expr::List(list) => list.elements.iter_mut().collect(),
         Expr::Map(map) => {
@@ -168,12 +189,24 @@ fn prepare(node: &mut IdedExpr, fields: &mut Vec<(String, IdedExpr)>) -> Result<
             });
             entries.flatten().collect()
         }
-        Expr::Select(select) if !select.test => vec![&mut select.operand],
-        Expr::Select(select) => return prepare(&mut select.operand, &mut Vec::new()),
-        Expr::Struct(_) => return Err("it builds a message, and there are no message types".into()),
-        Expr::Ident(_) | Expr::Literal(_) | Expr::Unspecified => Vec::new(),
-    };
-    children.into_iter().try_for_each(|child| prepare(child, fields))
+        Expr::Select(select) => vec![&mut select.operand],
+        Expr::Struct(_) | Expr::Ident(_) | Expr::Literal(_) | Expr::Unspecified => Vec::new(),
+    }
+}
+
+/// Blanks out each `details.key`; if `details` is still there afterwards, it is used in some other way.
+fn named_keys(mut expression: IdedExpr) -> Option<Vec<String>> {
+    let (mut keys, mut nodes) = (Vec::new(), vec![&mut expression]);
+    while let Some(node) = nodes.pop() {
+        match &node.expr {
+            Expr::Select(select) if matches!(&select.operand.expr, Expr::Ident(name) if name == "details") => {
+                keys.push(select.field.clone());
+                node.expr = Expr::Unspecified;
+            }
+            _ => nodes.extend(children(node)),
+        }
+    }
+    (!expression.references().has_variable("details")).then_some(keys)
 }
 
 fn prepare_literals(call: &mut CallExpr) -> Result<(), String> {

@@ -15,8 +15,35 @@ fn at_gate(policies: &Policies, tool: &str) -> Resolution {
     policies.resolve(&call(tool, "{}"), true)
 }
 
+/// Also checks that the arguments which the condition does not read make no difference.
 fn evaluate(condition: &str, details: &str) -> Result<bool, String> {
-    condition.parse::<Condition>().unwrap().holds(&Facts::new("bash", &call("Bash", details))?)
+    let (condition, call) = (condition.parse::<Condition>().unwrap(), call("Bash", details));
+    let verdict = condition.holds(&Facts::new("bash", &call, |key| condition.may_read(key))?);
+    assert_eq!(verdict, condition.holds(&Facts::new("bash", &call, |_| true)?), "{condition}");
+    verdict
+}
+
+#[test]
+fn a_condition_gets_the_arguments_that_it_names_or_else_all() {
+    for (source, reads_others) in [
+        ("details.a == 1", false),
+        ("has(details.a) && !has(details.c)", false),
+        ("has(details.list) && details.list.all(item, item.x == details.a)", false),
+        ("{'k': [details.a]}.k[0] == 1", false),
+        ("details['b'] == 2", true),
+        ("details[details.key] == 2", true),
+        ("'b' in details", true),
+        ("size(details) == 4 && details.size() == 4", true),
+        ("details.exists(key, key == 'b')", true),
+        ("[details].all(whole, has(whole.b))", true),
+        ("(details.a == 1 ? details : {}).b == 2", true),
+    ] {
+        assert_eq!(evaluate(source, r#"{"a": 1, "b": 2, "key": "b", "list": [{"x": 1}]}"#), Ok(true), "{source}");
+        assert_eq!(source.parse::<Condition>().unwrap().may_read("b"), reads_others, "{source}");
+    }
+    let rules = "[{ when: 'details.a == 0', then: approve }, { when: 'has(details.b)', then: deny }]";
+    let policies = policies(&format!("tools: [{{ name: pay, approval: {{ rules: {rules} }} }}]"));
+    assert!(matches!(policies.resolve(&call("pay", r#"{"a": 1, "b": 2}"#), true).ruling, Ruling::Deny(_)));
 }
 
 const REFUND: &str = r#"

@@ -57,7 +57,8 @@ impl Tool {
         note: &mut dyn FnMut(std::fmt::Arguments),
     ) -> Result<Option<&Rule>, (&Rule, String)> {
         let Some(first) = self.rules.first() else { return Ok(None) };
-        let facts = Facts::new(name, call).map_err(|fault| (first, fault))?;
+        let is_read = |key: &str| self.rules.iter().any(|rule| rule.when.may_read(key));
+        let facts = Facts::new(name, call, is_read).map_err(|fault| (first, fault))?;
         for rule in &self.rules {
             let holds = rule.when.holds(&facts).map_err(|fault| (rule, fault))?;
             note(format_args!("the rule `{}` is {holds}", rule.when));
