@@ -33,6 +33,8 @@ use message::{Id, LONGEST_LINE, Message};
 
 /// Lines that may wait for a slow reader before their writer waits too.
 const QUEUE: usize = 64;
+/// What a pipe holds.
+const CHUNK: usize = 1 << 16;
 
 /// One message, with its line feed.
 type Line = Vec<u8>;
@@ -132,8 +134,14 @@ async fn end(server: &mut Child) -> std::io::Result<ExitStatus> {
 fn writer(mut output: impl AsyncWrite + Unpin + 'static) -> (mpsc::Sender<Line>, tokio::task::JoinHandle<()>) {
     let (sender, mut lines) = mpsc::channel::<Line>(QUEUE);
     let writing = spawn_local(async move {
-        while let Some(line) = lines.recv().await {
-            if output.write_all(&line).await.is_err() || output.flush().await.is_err() {
+        // Each write to stdout is a trip to another thread, so short lines that wait go out together.
+        while let Some(mut bytes) = lines.recv().await {
+            while bytes.len() < CHUNK
+                && let Ok(line) = lines.try_recv()
+            {
+                bytes.extend(line);
+            }
+            if output.write_all(&bytes).await.is_err() || output.flush().await.is_err() {
                 break;
             }
         }
@@ -207,7 +215,7 @@ impl Proxy {
     }
 
     async fn relay_responses(self: Rc<Self>, output: ChildStdout) {
-        let mut output = BufReader::with_capacity(1 << 16, output);
+        let mut output = BufReader::with_capacity(CHUNK, output);
         loop {
             let mut line = Line::new();
             tokio::select! {
