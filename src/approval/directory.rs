@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
 use super::{Group, Identity, Quorum};
@@ -21,17 +21,28 @@ pub struct Directory {
 pub struct Role {
     pub name: Name,
     /// `any`, `all` or a number.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     #[schema(value_type = Value)]
     pub quorum: Quorum,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
+    #[schema(nullable)]
     pub members: BTreeSet<Identity>,
-    #[serde(default = "enabled")]
+    #[serde(default = "enabled", deserialize_with = "or_enabled")]
+    #[schema(nullable)]
     pub enabled: bool,
 }
 
 fn enabled() -> bool {
     true
+}
+
+/// Many clients write `null` for a field that was left out.
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+fn or_enabled<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_else(enabled))
 }
 
 impl Directory {
@@ -116,5 +127,19 @@ impl TryFrom<String> for Name {
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Role;
+
+    #[test]
+    fn null_in_a_role_is_the_same_as_absent() {
+        let role = |json| serde_json::from_str::<Role>(json).unwrap();
+        assert_eq!(
+            role(r#"{"name": "a", "quorum": null, "members": null, "enabled": null}"#),
+            role(r#"{"name": "a"}"#)
+        );
     }
 }

@@ -20,7 +20,7 @@ mod state;
 mod terms;
 mod voting;
 
-pub use call::{AuthorizationMode, Call, Context, Origin, Payload, Turn};
+pub use call::{AuthorizationMode, Call, Context, Id, Origin, Payload, Turn};
 pub use directory::{Directory, Name, Role};
 pub use event::{Event, PublicEvent};
 pub use identity::Identity;

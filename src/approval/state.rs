@@ -4,7 +4,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Call, Identity, Name, Terms};
+use super::{Call, Id, Identity, Name, Terms};
 use crate::time::Time;
 
 /// A request and all that has become of it.
@@ -208,6 +208,8 @@ pub struct Claim {
 pub struct Outcome {
     pub result_status: ResultStatus,
     /// The service account that the tool acted as.
+    #[serde(default, deserialize_with = "Id::optional")]
+    #[schema(value_type = Option<Id>)]
     pub tool_principal: Option<String>,
     pub failure_reason: Option<String>,
 }
