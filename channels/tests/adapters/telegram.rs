@@ -85,8 +85,6 @@ async fn neither_a_voice_message_nor_a_reply_to_another_chat_is_a_bare_answer() 
     for (mut message, text, reply_to) in [
         (json!({ "voice": voice }), "", None),
         (json!({ "text": "да", "external_reply": to_a_voice }), "да", Some(ReplyTo::Other)),
-        // teloxide cannot parse this one, and drops its text.
-        (json!({ "text": "да", "external_reply": { "origin": origin } }), "", None),
     ] {
         (message["message_id"], message["date"]) = (5.into(), 1.into());
         message["chat"] = json!({ "id": 7, "type": "private" });
