@@ -100,6 +100,7 @@ pub async fn records(
 #[into_params(parameter_in = Query)]
 pub struct Search {
     /// `pending`, `approved`, `denied`, `expired`, `cancelled` or `all`. The queue defaults to `pending`.
+    #[param(pattern = "^(pending|approved|denied|rejected|expired|cancelled|all)$")]
     status: Option<String>,
     request_id: Option<String>,
     tool: Option<String>,
@@ -115,6 +116,8 @@ pub struct Search {
     /// 100 by default, and at most 1000.
     #[param(minimum = 1)]
     limit: Option<usize>,
+    /// The `next` of the page before.
+    #[param(pattern = "^[0-9]{0,18}$")]
     cursor: Option<String>,
 }
 

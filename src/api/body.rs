@@ -72,9 +72,20 @@ fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
         let is_json = serde_json::from_str::<IgnoredAny>(text).is_ok();
         match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text)) {
             Err(traced) if is_json => invalid_field(&traced.path().to_string(), &error.to_string()).into(),
-            _ => malformed(format!("the body is not valid JSON: {error}")),
+            _ => malformed(format!("the body is not valid JSON: {error}{}", hint(text, &error))),
         }
     })
+}
+
+/// Serde's message gives only the place of these common faults.
+fn hint(text: &str, error: &serde_json::Error) -> &'static str {
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    match line.as_bytes().get(error.column().saturating_sub(1)..).unwrap_or_default() {
+        [b'N', b'a', b'N', ..] | [b'I', b'n', b'f', ..] => "; JSON has no NaN or Infinity",
+        [b'/', b'/' | b'*', ..] => "; JSON has no comments",
+        _ if error.to_string().starts_with("key must be") => "; use double quotes, and check that the shell keeps them",
+        _ => "",
+    }
 }
 
 fn malformed(detail: impl ToString) -> Problem {

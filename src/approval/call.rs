@@ -1,4 +1,4 @@
-use serde::de::IgnoredAny;
+use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -69,6 +69,7 @@ pub struct Call {
     #[serde(alias = "risk_tier")]
     pub severity: Option<Severity>,
     /// Can only shorten the policy's, unless the call is a question.
+    #[serde(default, deserialize_with = "seconds")]
     #[schema(minimum = 1)]
     pub timeout_secs: Option<u32>,
     /// Can only move from `any` to `operator`, or from either to `admin`.
@@ -144,10 +145,15 @@ impl Id {
         match Value::deserialize(deserializer)? {
             Value::Null => Ok(None),
             Value::String(text) => Ok(Some(text)),
-            // A float may have been rounded, and could then name someone else.
-            Value::Number(number) if !number.is_f64() => Ok(Some(number.to_string())),
-            _ => Err(serde::de::Error::custom("must be text, or a whole number of up to 64 bits")),
+            other => match whole_number(&other) {
+                Some(number) => Ok(Some(number.to_string())),
+                None => Err(D::Error::custom("must be text, or a whole number of up to 64 bits")),
+            },
         }
+    }
+
+    pub fn required<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+        Self::optional(deserializer)?.ok_or_else(|| D::Error::custom("must not be null"))
     }
 }
 
@@ -159,6 +165,23 @@ impl PartialSchema for Id {
 }
 
 impl ToSchema for Id {}
+
+/// Also `30.0`, but no float so large that it may have been rounded, and could then name someone else.
+fn whole_number(value: &Value) -> Option<i128> {
+    let is_exact = |float: &f64| float.fract() == 0.0 && float.abs() < 2_f64.powi(53);
+    let number = value.as_number()?;
+    number.as_i128().or_else(|| number.as_f64().filter(is_exact).map(|float| float as i128))
+}
+
+fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
+    let read = |value: Value| {
+        let secs = whole_number(&value).and_then(|secs| secs.try_into().ok());
+        secs.ok_or_else(|| {
+            D::Error::custom(format!("must be a whole number of seconds, not {:.40}", value.to_string()))
+        })
+    };
+    Option::deserialize(deserializer)?.map(read).transpose()
+}
 
 /// Any JSON value, kept as text so that no number is rounded.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -203,7 +226,7 @@ pub struct Origin {
 
 /// A bare number could be an account in any messenger, so it too is shown the accepted forms.
 fn identity<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Identity>, D::Error> {
-    Id::optional(deserializer)?.map(|text| text.parse().map_err(serde::de::Error::custom)).transpose()
+    Id::optional(deserializer)?.map(|text| text.parse().map_err(D::Error::custom)).transpose()
 }
 
 /// The dialogue that led to the call.
@@ -225,10 +248,15 @@ fn turns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Turn>, D::Err
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Turn {
     pub role: String,
-    /// Text; null and a list of parts with `text`, as chat APIs write them, are read too.
     #[serde(default, deserialize_with = "turn_text")]
-    #[schema(value_type = Value)]
+    #[schema(schema_with = turn_text_schema)]
     pub content: String,
+}
+
+fn turn_text_schema() -> ObjectBuilder {
+    ObjectBuilder::new()
+        .schema_type(SchemaType::from_iter([Type::String, Type::Array, Type::Null]))
+        .description(Some("Text; null and a list of parts with `text`, as chat APIs write them, are read too."))
 }
 
 fn turn_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
@@ -236,7 +264,7 @@ fn turn_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Er
         Value::Null => Ok(String::new()),
         Value::String(text) => Ok(text),
         Value::Array(parts) => Ok(parts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n")),
-        _ => Err(serde::de::Error::custom("must be text, or a list of parts with `text`")),
+        _ => Err(D::Error::custom("must be text, or a list of parts with `text`")),
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::api::{Answer, Authenticated, Body, Reply};
-use crate::approval::Identity;
+use crate::approval::{Id, Identity};
 use crate::kernel::{Caller, Error, Kernel, Settings, Standing};
 use crate::store::inbox::PassKind;
 use crate::time::Time;
@@ -24,6 +24,8 @@ pub(super) struct Visitor {
     /// As in the requests' `origin.user`, such as `web:42`.
     user: Identity,
     /// As in the requests' `session_id`.
+    #[serde(deserialize_with = "Id::required")]
+    #[schema(value_type = Id)]
     session_id: String,
 }
 

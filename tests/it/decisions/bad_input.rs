@@ -30,6 +30,7 @@ async fn each_fault_in_a_call_names_its_field_and_stores_nothing() {
         (r#""timeout_secs": 1e999"#, "timeout_secs", "out of range"),
         (r#""origin": {"user": "111"}"#, "origin.user", "tg:<user id>"),
         (r#""origin": {"chat": -100123}"#, "origin.chat", "tg:<user id>"),
+        (r#""user_id": 9007199254740993.0"#, "user_id", "whole number"),
         (r#""user_id": 1.5"#, "user_id", "whole number"),
         (r#""user_id": 18446744073709551616"#, "user_id", "64 bits"),
         (r#""origin": {"user": "tg:-100"}"#, "origin.user", "group chat"),
@@ -62,6 +63,10 @@ async fn a_body_must_be_one_json_object_of_at_most_a_mebibyte() {
         (&b""[..], "empty"),
         (b"[]", "starts with `[`"),
         (b"'{tool:a}'", "starts with `'`"),
+        (b"{tool:a}", "double quotes"),
+        (b"{\"details\": [NaN]}", "no NaN"),
+        (b"{\"details\": [-Infinity]}", "no NaN or Infinity"),
+        (b"{\r\n  // why\r\n}", "no comments"),
         (b"{", "EOF"),
         (b"{\"tool\": \"a\"} x", "trailing characters"),
         (b"{\"tool\": \"a\",}", "trailing comma"),
@@ -83,11 +88,17 @@ async fn a_body_must_be_one_json_object_of_at_most_a_mebibyte() {
 async fn a_number_serves_as_an_id_and_null_as_an_absent_field() {
     let (daemon, _) = start("").await;
     let call = json!({
-        "tool": "a", "user_id": 9_007_199_254_740_993_u64, "session_id": -100_123, "idempotency_key": 7, "trace_id": null,
+        "tool": "a", "user_id": 9_007_199_254_740_993_u64, "session_id": -100_123, "idempotency_key": 7.0, "timeout_secs": 30.0,
+        "trace_id": null,
         "details": null, "origin": {"user": null, "chat": null}, "context": {"user_request": "Hi", "messages": null}
     });
     let approval = daemon.api("agent").ask(call).await;
-    assert_has(&approval, json!({"user_id": "9007199254740993", "session_id": "-100123", "trace_id": null}));
+    assert_has(
+        &approval,
+        json!({"user_id": "9007199254740993", "session_id": "-100123", "timeout_secs": 30, "trace_id": null}),
+    );
+    let visitor = json!({"user": "web:1", "session_id": -100_123});
+    daemon.api("shop").post("/v1/widget/tokens", visitor).await.expect(200);
     let as_text = json!({"tool": "a", "user_id": "9007199254740993", "idempotency_key": "7"});
     assert_eq!(id(&daemon.api("agent").post("/v1/approvals", as_text).await.expect(200)), id(&approval));
 }

@@ -1,4 +1,4 @@
-//! A disk that takes no more writes.
+//! A disk that takes no more writes, with the log on it as well as the store.
 #![cfg(target_os = "linux")]
 
 use std::fs::{self, Permissions};
@@ -11,8 +11,6 @@ use serde_json::{Value, json};
 use crate::limits::confined::Confined;
 use crate::support::Setup;
 
-/// The database is larger than this from the start.
-const ROOM_FOR_THE_LOG: u64 = 32 << 10;
 const SECOND: &str = r#"{"tool": "refund", "idempotency_key": "second"}"#;
 
 /// Past the limit on a file's size a write fails, as on a full disk, provided that the signal for it is ignored.
@@ -63,7 +61,7 @@ async fn assert_recovered(daemon: &Confined, approval: &Value) {
 async fn a_full_sqlite_disk_gives_503_and_no_decision_and_then_recovers() {
     let (daemon, approval) = start().await;
     daemon.api("agent").current(&approval).await;
-    limit_files_to(&daemon, Some(ROOM_FOR_THE_LOG));
+    limit_files_to(&daemon, Some(0));
     assert_decides_nothing(&daemon, &approval).await;
     limit_files_to(&daemon, None);
     assert_recovered(&daemon, &approval).await;
@@ -75,7 +73,7 @@ async fn a_read_only_sqlite_store_gives_503_and_no_decision_and_then_recovers() 
     let data = daemon.home.path("data");
     // As when a file system turns read-only: a write to an open file fails, and none can be opened for writing again.
     set_writable(&data, false);
-    limit_files_to(&daemon, Some(ROOM_FOR_THE_LOG));
+    limit_files_to(&daemon, Some(0));
     daemon.api("agent").get("/readyz").await.expect(503);
     limit_files_to(&daemon, None);
     assert_decides_nothing(&daemon, &approval).await;
