@@ -58,7 +58,7 @@ fn end(kernel: Kernel, caller: &Caller) -> impl Future<Output = ()> + use<> {
 /// Ends if the store fails; the client then reconnects with its last id.
 fn follow(kernel: Kernel, caller: Arc<Caller>, after: i64) -> impl Stream<Item = Event> {
     let grown = kernel.bus().events();
-    let batches = stream::unfold((after, PER_READ, grown), move |(after, wanted, mut grown)| {
+    let batches = stream::unfold((after, 1, grown), move |(after, wanted, mut grown)| {
         let (kernel, caller) = (kernel.clone(), caller.clone());
         async move {
             drop(grown.wait_for(|head| *head > after).await.ok()?);

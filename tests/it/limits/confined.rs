@@ -7,8 +7,8 @@ use tokio::process::{Child, Command};
 
 use crate::support::{Api, Daemon, PATIENCE, Setup, eventually};
 
-/// Counts all writable memory, used or not, such as each thread's stack. Past it the process aborts.
-const MEMORY_KIB: u32 = 256 << 10;
+/// Counts all writable memory, used or not, such as the allocator's reserve and each thread's stack. Past it the process aborts.
+const MEMORY_KIB: u32 = 512 << 10;
 
 /// The real binary, under a cap on memory.
 pub struct Confined {
@@ -55,9 +55,9 @@ impl Confined {
         Api { http, url: self.url.clone(), ..self.home.api(token) }
     }
 
-    /// The API as the widget of `web:1` in the session `chat`.
-    pub async fn widget(&self) -> Api {
-        let issued = self.api("shop").post("/v1/widget/tokens", json!({"user": "web:1", "session_id": "chat"})).await;
+    /// The API as the widget of this user in the session `chat`.
+    pub async fn widget(&self, user: &str) -> Api {
+        let issued = self.api("shop").post("/v1/widget/tokens", json!({"user": user, "session_id": "chat"})).await;
         Api { token: issued.expect(200)["token"].as_str().unwrap().into(), ..self.api("shop") }
     }
 

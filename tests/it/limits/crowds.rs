@@ -19,25 +19,20 @@ async fn a_flood_of_requests_stops_at_the_limit() {
 async fn waiters_past_the_limit_are_refused_and_cannot_keep_a_vote_out() {
     let setup = Setup::new("tools: [{ name: refund, approval: {} }]");
     let daemon = Confined::start_by(setup.unstarted().await, "ulimit -n 256 && exec").await;
-    let (agent, call, widget) = (daemon.api("agent"), json!({"tool": "refund"}), daemon.widget().await);
-    let approval = agent.post("/v1/gate", &call).await.expect(200)["approval"].take();
-    let (wait, mut waiters) = (format!("{}?wait=300", Api::path(&approval)), Vec::new());
-    // More than there are files. Three quarters of those may be held, so the daemon itself turns the rest away.
-    for _ in 0..300 {
-        waiters.push(Wire::request(&agent, &format!("GET {wait}"), "").await);
-        if waiters.len() > 200 {
-            waiters.pop().unwrap().expect_refusal(503, "too_many_waiters").await;
-        }
+    let (agent, call, mut waiters) = (daemon.api("agent"), json!({"tool": "refund"}), Vec::new());
+    // First, so that no other call of the test holds one of the places for waiters.
+    for _ in 0..256 * 3 / 4 {
+        waiters.push(Wire::open(&agent).await);
     }
-    // A connection of the set-up may have been closing while the waiters came, and left its place free since.
-    let mut streams = Vec::new();
-    eventually("no room", async || {
-        let mut stream = Wire::request(&widget, "GET /v1/events", "").await;
-        let is_refused = stream.status().await == 503;
-        streams.push(stream);
-        is_refused.then_some(())
-    })
-    .await;
+    let approval = agent.post("/v1/gate", &call).await.expect(200)["approval"].take();
+    let wait = format!("GET {}?wait=300", Api::path(&approval));
+    for waiter in &mut waiters {
+        waiter.send(wire::head(&agent, &wait, "")).await;
+    }
+    for _ in 0..100 {
+        Wire::request(&agent, &wait, "").await.expect_refusal(503, "too_many_waiters").await;
+    }
+    daemon.widget("web:1").await.get("/v1/events").await.expect_problem(503, "too_many_waiters");
     agent.post("/v1/gate?wait=300", &call).await.expect_problem(503, "too_many_waiters");
     assert_eq!(daemon.page("/stream").await.status(), 503);
     assert_eq!(daemon.page("").await.status(), 200);
@@ -45,7 +40,7 @@ async fn waiters_past_the_limit_are_refused_and_cannot_keep_a_vote_out() {
     assert_eq!(agent.post("/v1/approvals?wait=300", &call).await.expect(201)["status"], "pending");
 
     daemon.api("anna").vote(&approval, true).await.expect(200);
-    for waiter in &mut waiters[..180] {
+    for waiter in &mut waiters {
         assert_eq!(waiter.status().await, 200);
     }
     assert_eq!(agent.post("/v1/gate?wait=300", &call).await.expect(200)["allowed"], true);

@@ -1,7 +1,7 @@
 use tokio::io::AsyncWriteExt;
 
 use super::*;
-use crate::support::PATIENCE;
+use crate::support::{Bot, PATIENCE};
 
 fn too_large(path: &str) -> &'static str {
     if path.starts_with("/v1") { "the body is over 1048576 bytes" } else { "The form is too large" }
@@ -19,7 +19,8 @@ async fn a_huge_declared_body_is_refused_before_it_is_sent() {
         }
     }
     let vote =
-        Wire::request(&daemon.widget().await, "POST /v1/approvals/apr_1", "content-length: 9000000000\r\n").await;
+        Wire::request(&daemon.widget("web:1").await, "POST /v1/approvals/apr_1", "content-length: 9000000000\r\n")
+            .await;
     vote.expect_refusal(413, "too_large").await;
     assert_serves(&daemon.api("agent")).await;
 }
@@ -102,10 +103,30 @@ async fn deep_nesting_is_refused_wherever_a_body_takes_any_json() {
 }
 
 #[tokio::test]
+async fn a_body_of_very_many_tiny_values_is_shown_whole_everywhere() {
+    let bot = Bot::start(signoff_channels::Service::Telegram).await;
+    let (chat, entry) = (bot.private(1), bot.entry(None, ""));
+    let yaml = format!(
+        "approval: {{ operator_notify: [{entry}] }}\ntools: [{{ name: a, approval: {{ approver: end_user }} }}]"
+    );
+    let daemon = Confined::start(Setup::new(yaml).bot(&bot)).await;
+    // As rows, each of the values would repeat the long key.
+    let details = format!(r#"{{"{}": [{}["the last"]]}}"#, "я".repeat(70), "0,".repeat(500_000));
+    let origin = json!({"user": chat.who(), "chat": chat.who()});
+    let call = format!(r#"{{"tool": "a", "details": {details}, "origin": {origin}, "session_id": "chat"}}"#);
+    let approval = daemon.api("agent").ask(call).await;
+    chat.card(&approval).await;
+    let page = daemon.page(&format!("/{}", approval["request_id"].as_str().unwrap())).await;
+    assert!(page.text().await.unwrap().contains("the last"));
+    assert!(daemon.widget(&chat.who()).await.get("/v1/widget/cards").await.text.contains("the last"));
+    assert_serves(&daemon.api("agent")).await;
+}
+
+#[tokio::test]
 async fn the_widget_lists_large_requests_a_few_at_a_time() {
     let daemon = Confined::start(Setup::new("tools: [{ name: a, approval: { approver: end_user } }]")).await;
     let call = json!({"tool": "a", "details": {"k".repeat(70): vec![[0]; 9000]}, "origin": {"user": "web:1"}, "session_id": "chat"});
-    let (agent, widget, mut asked) = (daemon.api("agent"), daemon.widget().await, Vec::new());
+    let (agent, widget, mut asked) = (daemon.api("agent"), daemon.widget("web:1").await, Vec::new());
     for _ in 0..5 {
         asked.push(agent.ask(&call).await);
     }

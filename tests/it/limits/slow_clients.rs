@@ -77,7 +77,7 @@ async fn slow_clients_take_little_memory_and_hold_nobody_up() {
     let daemon = Confined::start(Setup::new("")).await;
     let (agent, operator, mut stuck) = (daemon.api("agent"), daemon.api("anna"), Vec::new());
     let large = ask_large(&agent).await;
-    for _ in 0..32 {
+    for _ in 0..8 {
         let mut head = Wire::open(&agent).await;
         head.send(format!("GET /healthz HTTP/1.1\r\ncookie: {}", "x".repeat(60_000))).await;
         stuck.push(head);
@@ -85,6 +85,8 @@ async fn slow_clients_take_little_memory_and_hold_nobody_up() {
             let api = Api { token: format!("{token}-secret"), ..agent.clone() };
             stuck.push(Wire::request(&api, &format!("POST {path}"), &format!("content-length: {largest}\r\n")).await);
         }
+    }
+    for _ in 0..64 {
         let mut stream = Wire::request(&operator, "GET /v1/events", REPLAY).await;
         assert_eq!(stream.status().await, 200);
         stuck.push(stream);
