@@ -19,6 +19,9 @@ pub trait Messenger: Send + Sync {
     /// Checks the token and that updates can reach a poll. Consumes no update.
     async fn connect(&self) -> Result<Bot, Error>;
 
+    /// The cause and its fix, if the service keeps from the bot what people type in this group. Sends nothing.
+    async fn withheld(&self, group: &str) -> Result<Option<&'static str>, Error>;
+
     /// Reads updates from `position`, waiting up to `wait` for one where the service can.
     /// Dropping the future loses nothing.
     async fn poll(&self, position: Option<&str>, wait: Duration) -> Result<Batch, Error>;

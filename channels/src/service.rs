@@ -57,7 +57,7 @@ impl Service {
     /// The `Date` header of the service's API, by which to check this machine's clock. The token is not sent.
     pub async fn date(self, connection: &Connection) -> Option<String> {
         let own_url = match self {
-            Self::Telegram => telegram::API_URL,
+            Self::Telegram => telegram::api::API_URL,
             Self::Vk => vk::api::API_URL,
             Self::Yandex => yandex::api::API_URL,
         };

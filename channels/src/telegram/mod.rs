@@ -2,29 +2,29 @@
 //!
 //! teloxide's own listener is not used: it confirms updates before they are stored and deletes webhooks unasked.
 
+pub(crate) mod api;
 mod errors;
 pub(crate) mod id;
 mod render;
 mod updates;
 
-use std::fmt;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use secrecy::ExposeSecret;
 use teloxide::payloads::setters::*;
-use teloxide::requests::Requester;
-use teloxide::types::{AllowedUpdate, ChatId, InputFile, MessageId, ReplyParameters, ThreadId, User};
-use teloxide::{ApiError, RequestError};
+use teloxide::payloads::{
+    AnswerCallbackQuery, EditMessageText, GetChatMember, GetUpdates, GetWebhookInfo, SendDocument, SendMessage,
+};
+use teloxide::types::{AllowedUpdate, ChatId, InputFile, MessageId, ReplyParameters, ThreadId, UserId};
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use crate::http::{self, CALL_DEADLINE, Http, UPLOAD_DEADLINE};
+use crate::http::{self, CALL_DEADLINE};
 use crate::{Batch, Bot, Connection, Error, Limits, Message, Messenger, Rate, Tap, Target, Text, keep_order, text};
+use api::{Api, Me};
 use render::Rendered;
 
-pub(crate) const API_URL: &str = "https://api.telegram.org";
 const LONGEST_WAIT_SECS: u32 = 50;
 const BATCH_SIZE: u8 = 100;
 const TOAST_LIMIT: usize = 200;
@@ -37,44 +37,16 @@ static LIMITS: Limits = Limits {
     long_poll: true,
 };
 
+#[derive(Debug)]
 pub struct Telegram {
-    api: teloxide::Bot,
-    http: Http,
-    me: OnceCell<User>,
+    api: Api,
+    me: OnceCell<Me>,
     last_poll: Mutex<Option<(i32, Instant)>>,
 }
 
 impl Telegram {
     pub fn new(connection: Connection) -> Result<Self, Error> {
-        let http = Http::for_bot(&connection, API_URL)?;
-        let api = teloxide::Bot::with_client(connection.token.expose_secret(), http.client.clone())
-            .set_api_url(http.url.clone());
-        Ok(Self { api, http, me: OnceCell::new(), last_poll: Mutex::default() })
-    }
-
-    async fn call<T>(
-        &self,
-        deadline: Duration,
-        request: impl IntoFuture<Output = Result<T, RequestError>>,
-    ) -> Result<T, Error> {
-        self.http.within(deadline, request).await?.map_err(|error| errors::classify(&self.http, error))
-    }
-
-    async fn fetch_me(&self) -> Result<User, Error> {
-        Ok(self.call(CALL_DEADLINE, self.api.get_me()).await?.user)
-    }
-
-    async fn has_webhook(&self) -> Result<bool, Error> {
-        match self.http.within(CALL_DEADLINE, self.api.get_webhook_info()).await? {
-            Ok(info) => Ok(info.url.is_some()),
-            // teloxide refuses some valid replies, such as one that names an update type newer than itself.
-            Err(RequestError::InvalidJson { raw, .. }) => {
-                let reply: serde_json::Value = serde_json::from_str(&raw).unwrap_or_default();
-                let url = reply["result"]["url"].as_str().ok_or_else(|| self.http.unreadable("no webhook status"))?;
-                Ok(!url.is_empty())
-            }
-            Err(error) => Err(errors::classify(&self.http, error)),
-        }
+        Ok(Self { api: Api::new(&connection)?, me: OnceCell::new(), last_poll: Mutex::default() })
     }
 
     /// Telegram gives a single update to a poll that repeats the last one's offset at once.
@@ -82,13 +54,6 @@ impl Telegram {
         let last = self.last_poll.lock().unwrap_or_else(PoisonError::into_inner).replace((offset, Instant::now()));
         let is_repeat = last.is_some_and(|(last, at)| last == offset && at.elapsed() < Duration::from_secs(1));
         if is_repeat { 1 } else { BATCH_SIZE.into() }
-    }
-}
-
-impl fmt::Debug for Telegram {
-    /// Leaves out teloxide's `Bot`, which prints its token.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Telegram").field("http", &self.http).finish_non_exhaustive()
     }
 }
 
@@ -107,69 +72,80 @@ impl Messenger for Telegram {
     }
 
     async fn connect(&self) -> Result<Bot, Error> {
-        let me = self.fetch_me().await?;
-        if self.has_webhook().await? {
+        let me = self.api.me().await?;
+        let webhook = self.api.call(GetWebhookInfo::new(), CALL_DEADLINE).await?;
+        if !webhook["url"].as_str().ok_or_else(|| self.api.http.unreadable("no webhook status"))?.is_empty() {
             return Err(errors::webhook_is_set());
         }
-        let name = me.mention().unwrap_or_else(|| me.full_name());
-        let bot = Bot { id: me.id.to_string(), name };
+        let bot = Bot { id: me.id.to_string(), name: format!("@{}", me.username) };
         self.me.get_or_init(async || me).await;
         Ok(bot)
     }
 
+    async fn withheld(&self, group: &str) -> Result<Option<&'static str>, Error> {
+        let me = self.api.me().await?;
+        if me.reads_groups {
+            return Ok(None);
+        }
+        let member = self.api.call(GetChatMember::new(chat_id(group)?, UserId(me.id)), CALL_DEADLINE).await?;
+        Ok((member["status"] != "administrator").then_some(
+            "privacy mode is on: make the bot an admin of the group, or turn it off with /setprivacy in @BotFather \
+             and add the bot again",
+        ))
+    }
+
     async fn poll(&self, position: Option<&str>, wait: Duration) -> Result<Batch, Error> {
-        let me = self.me.get_or_try_init(|| self.fetch_me()).await?;
+        let me = self.me.get_or_try_init(|| self.api.me()).await?;
         // A negative offset would erase the queue.
         let offset = position.and_then(|position| position.parse().ok()).unwrap_or(0).max(0);
         let (wait_secs, deadline) = http::poll_timing(wait, LONGEST_WAIT_SECS);
         let full_size = self.batch_size_at(offset);
         // Telegram remembers the filter that any program last set, so every call states ours.
-        let request = (self.api.get_updates().offset(offset).limit(BATCH_SIZE).timeout(wait_secs))
+        let request = (GetUpdates::new().offset(offset).limit(BATCH_SIZE).timeout(wait_secs))
             .allowed_updates([AllowedUpdate::Message, AllowedUpdate::CallbackQuery]);
-        let received = self.call(deadline, request).await?;
+        let reply = self.api.call(request, deadline).await?;
+        let unreadable = || self.api.http.unreadable("no updates");
+        let received = reply.as_array().ok_or_else(unreadable)?;
         let more = received.len() == full_size || received.len() >= BATCH_SIZE.into();
-        Ok(Batch { more, ..updates::batch(received, offset, me) })
+        Ok(Batch { more, ..updates::batch(received, offset, me).ok_or_else(unreadable)? })
     }
 
     async fn send(&self, to: &Target, message: &Message) -> Result<i64, Error> {
         let Rendered { text, entities } = render::text(&message.text)?;
         let mut request =
-            self.api.send_message(chat_id(to)?, text).entities(entities).link_preview_options(render::NO_PREVIEW);
+            SendMessage::new(chat_id(&to.chat)?, text).entities(entities).link_preview_options(render::NO_PREVIEW);
         request.message_thread_id = topic(to)?;
         request.reply_markup = render::keyboard(&message.buttons).map(Into::into);
         request.reply_parameters =
             message.reply_to.and_then(message_id).map(|id| ReplyParameters::new(id).allow_sending_without_reply());
-        Ok(self.call(CALL_DEADLINE, request).await?.id.0.into())
+        let sent = self.api.call(request, CALL_DEADLINE).await?;
+        sent["message_id"].as_i64().ok_or_else(|| self.api.http.unreadable("no message id"))
     }
 
     async fn edit(&self, to: &Target, id: i64, message: &Message) -> Result<(), Error> {
         let Rendered { text, entities } = render::text(&message.text)?;
-        let request = (self.api.edit_message_text(chat_id(to)?, message_id(id).ok_or(Error::NotEditable)?, text))
+        let request = (EditMessageText::new(chat_id(&to.chat)?, message_id(id).ok_or(Error::NotEditable)?, text))
             .entities(entities)
             .link_preview_options(render::NO_PREVIEW)
             .reply_markup(render::keyboard(&message.buttons).unwrap_or_default());
-        match self.http.within(CALL_DEADLINE, request).await? {
-            Ok(_) | Err(RequestError::Api(ApiError::MessageNotModified)) => Ok(()),
-            Err(error) => Err(errors::classify(&self.http, error)),
-        }
+        self.api.call(request, CALL_DEADLINE).await.map(drop)
     }
 
     async fn send_file(&self, to: &Target, name: &str, content: Vec<u8>) -> Result<(), Error> {
-        let mut request = self.api.send_document(chat_id(to)?, InputFile::memory(content).file_name(name.to_owned()));
+        let mut request = SendDocument::new(chat_id(&to.chat)?, InputFile::memory(content).file_name(name.to_owned()));
         request.message_thread_id = topic(to)?;
-        self.call(UPLOAD_DEADLINE, request).await.map(drop)
+        self.api.upload(request).await.map(drop)
     }
 
     async fn acknowledge(&self, tap: &Tap, text: &str) -> Result<(), Error> {
         let receipt = tap.receipt.clone().ok_or(Error::Unsupported)?;
-        let request =
-            self.api.answer_callback_query(receipt.into()).text(text::shorten(&keep_order(text), TOAST_LIMIT));
-        self.call(CALL_DEADLINE, request).await.map(drop)
+        let request = AnswerCallbackQuery::new(receipt.into()).text(text::shorten(&keep_order(text), TOAST_LIMIT));
+        self.api.call(request, CALL_DEADLINE).await.map(drop)
     }
 }
 
-fn chat_id(to: &Target) -> Result<ChatId, Error> {
-    id::parse(&to.chat).map(ChatId).ok_or_else(|| Error::bad_chat(&to.chat))
+fn chat_id(chat: &str) -> Result<ChatId, Error> {
+    id::parse(chat).map(ChatId).ok_or_else(|| Error::bad_chat(chat))
 }
 
 fn message_id(id: i64) -> Option<MessageId> {

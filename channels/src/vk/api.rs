@@ -15,6 +15,7 @@ const VERSION: &str = "5.199";
 pub(super) const ACCESS_DENIED: i64 = 15;
 pub(super) const BAD_PARAMETER: i64 = 100;
 pub(super) const BOT_FEATURES_OFF: i64 = 912;
+pub(super) const NO_ACCESS_TO_CHAT: i64 = 917;
 
 pub(super) type Params = BTreeMap<&'static str, String>;
 
@@ -122,7 +123,7 @@ fn classify(code: i64, words: &str) -> Error {
         915 | 916 => setup("turn on «Сообщения сообщества» in the community's settings"),
         909 | 920 | 949 => Error::NotEditable,
         900..=902 => permanent("the person must write to the community first, or allow its messages"),
-        917 | 922 | 927 => permanent("add the community to the chat, and check peer_id"),
+        NO_ACCESS_TO_CHAT | 922 | 927 => permanent("add the community to the chat, and check peer_id"),
         _ => Error::Permanent(said),
     }
 }

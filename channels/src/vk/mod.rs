@@ -84,6 +84,17 @@ impl Messenger for Vk {
         Ok(Bot { id: community.id.to_string(), name: community.name })
     }
 
+    async fn withheld(&self, group: &str) -> Result<Option<&'static str>, Error> {
+        let params = Params::from([("peer_id", peer_id(group)?.to_string())]);
+        match self.api.call("messages.getConversationMembers", &params).await {
+            Ok(_) => Ok(None),
+            Err(Failure { code: Some(api::NO_ACCESS_TO_CHAT), .. }) => Ok(Some(
+                "VK may pass on only mentions: add the community to the chat and give it «Доступ ко всей переписке»",
+            )),
+            Err(failure) => Err(failure.error),
+        }
+    }
+
     async fn poll(&self, position: Option<&str>, wait: Duration) -> Result<Batch, Error> {
         self.long_poll.read(&self.api, position, wait).await
     }

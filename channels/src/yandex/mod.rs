@@ -98,6 +98,11 @@ impl Messenger for Yandex {
         Ok(Bot { id: me.id, name: me.name })
     }
 
+    /// A bot gets every message of its chats.
+    async fn withheld(&self, _group: &str) -> Result<Option<&'static str>, Error> {
+        Ok(None)
+    }
+
     async fn poll(&self, position: Option<&str>, _wait: Duration) -> Result<Batch, Error> {
         let me = self.check_if_due().await?;
         let offset: i64 = position.and_then(|position| position.parse().ok()).unwrap_or(0);

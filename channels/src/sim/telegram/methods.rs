@@ -9,7 +9,7 @@ use super::{Telegram, error, error_body, shapes};
 use crate::Rate;
 use crate::sim::exchange::{Answer, Request};
 use crate::sim::world::{Dialect, World};
-use crate::sim::{GroupKind, SimButton, SimMessage, links};
+use crate::sim::{GroupKind, Quirk, SimButton, SimMessage, links};
 
 /// A message a second on average, with room for a short burst.
 const CHAT_RATE: Rate = Rate::per_secs(5, 3);
@@ -25,10 +25,15 @@ pub(super) fn about_bot(world: &mut World, request: &Request) -> Outcome {
         "getme" => {
             let mut me = shapes::user(world, None);
             me["can_join_groups"] = true.into();
-            for ability in ["can_read_all_group_messages", "supports_inline_queries", "has_main_web_app"] {
+            me["can_read_all_group_messages"] = (!world.has(Quirk::MentionsOnly)).into();
+            for ability in ["supports_inline_queries", "has_main_web_app"] {
                 me[ability] = false.into();
             }
             Ok(me)
+        }
+        "getchatmember" => {
+            open_chat(world, request)?;
+            Ok(json!({ "status": "member", "user": shapes::user(world, None) }))
         }
         "getwebhookinfo" => Ok(json!({
             "url": world.webhook.as_deref().unwrap_or_default(),

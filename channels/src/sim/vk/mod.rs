@@ -140,6 +140,10 @@ fn about_community(world: &World, request: &Request) -> Result<Value, Answer> {
             "server": format!("{}{POLL_PATH}", world.url),
             "ts": world.queue.next_id.to_string(),
         })),
+        "messages.getConversationMembers" if world.has(Quirk::MentionsOnly) => {
+            Err(error(917, "You don't have access to this chat"))
+        }
+        "messages.getConversationMembers" => Ok(json!({ "count": 1, "items": [{ "member_id": -id }] })),
         _ => Err(error(3, "Unknown method passed")),
     }
 }
