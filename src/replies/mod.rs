@@ -85,6 +85,7 @@ impl Receiver {
             };
             match heard {
                 Err(fault @ Fault::Setup(_)) => {
+                    // Set first, since the store may fail.
                     self.suspect_loss = true;
                     self.kernel.write(move |desk| reading::note_gap(desk, &bot)).await.map_err(unstored)?;
                     return Err(fault);

@@ -78,7 +78,7 @@ impl Speaker<'_, '_, '_> {
     }
 
     fn replied_to_card(&mut self, message: &Incoming, answer: Answer, mut held: Held) -> Result<()> {
-        let reason = match answer {
+        let gave_reason = match answer {
             Answer::Vote { code: Some(code), .. } if code != held.approval.request.code => {
                 let both = self.by_code(&code)?.into_iter().chain([held]).collect();
                 return self.hint(message, Hint::CodeDisagrees, both);
@@ -91,7 +91,7 @@ impl Speaker<'_, '_, '_> {
             }
             _ => self.add_reason(&mut held, &message.text)?,
         };
-        match reason {
+        match gave_reason {
             true => self.answer(message, Note::ReasonSaved, Some(&held)),
             false if held.approval.is_pending() => self.hint(message, Hint::Unclear, vec![held]),
             false if self.private => self.hint_if_awaited(message, Hint::Unclear),
