@@ -15,11 +15,18 @@ use crate::kernel::Settings;
 use crate::time::{Clock, MINUTE};
 
 pub(super) struct Probe<'a> {
-    channel: &'a str,
+    pub channel: &'a str,
     proxied: bool,
     connected: Result<(Arc<dyn Messenger>, Bot), Error>,
     /// How far this machine's clock is ahead of the service's.
     pub clock_ahead: Option<SignedDuration>,
+}
+
+impl Probe<'_> {
+    /// `None` if the bot did not connect.
+    pub fn messenger(&self) -> Option<&dyn Messenger> {
+        self.connected.as_ref().ok().map(|(messenger, _)| &**messenger)
+    }
 }
 
 pub(super) async fn connect_all(config: &Config) -> Vec<Probe<'_>> {
@@ -85,11 +92,11 @@ pub(super) async fn reach(config: &Config, bots: &[Probe<'_>], records: &Records
 
     let mut checks = Vec::new();
     for (to, thread, channel) in chats.chain(members).collect::<BTreeSet<_>>() {
-        let bot = bots.iter().find(|bot| Some(bot.channel) == channel).map(|bot| &bot.connected);
+        let bot = bots.iter().find(|bot| Some(bot.channel) == channel).map(Probe::messenger);
         checks.extend(match (bot, &test) {
             (None, _) => Some(Check::fail(to, "no bot can write there; add one for that messenger to operator_notify")),
-            (Some(Ok((messenger, _))), Some(text)) => {
-                Some(send(&**messenger, to, thread, Message { text: text.clone(), ..Message::default() }).await)
+            (Some(Some(messenger)), Some(text)) => {
+                Some(send(messenger, to, thread, Message { text: text.clone(), ..Message::default() }).await)
             }
             _ => records.unreached.get(to.as_str()).map(|error| {
                 Check::fail(to, format_args!("its last card failed: {error}; once fixed, confirm with --send-test"))

@@ -4,6 +4,7 @@ mod bots;
 mod machine;
 mod people;
 mod records;
+mod silence;
 
 use std::fmt;
 
@@ -68,6 +69,7 @@ pub fn examine(config: &Config, send_test: bool) -> anyhow::Result<Vec<Check>> {
     let bots = runtime.block_on(bots::connect_all(config));
     checks.extend(bots::health(config, &bots, &records));
     checks.extend(runtime.block_on(bots::reach(config, &bots, &records, send_test)));
+    checks.extend(runtime.block_on(silence::objections(config, &bots, &records.directory)));
     checks.extend(people::roles_and_quorums(config, &records.directory));
     checks.extend(records.rules);
     checks.extend(machine::disk(config));

@@ -13,7 +13,7 @@ use crate::policy::Then;
 use crate::time::Time;
 
 /// Each policy that can ask a person: what to call it, its tool, and the policy.
-fn asking(config: &Config) -> impl Iterator<Item = (String, &str, &Policy)> {
+pub(super) fn asking(config: &Config) -> impl Iterator<Item = (String, &str, &Policy)> {
     config.policies.tools().iter().flat_map(|tool| {
         let own = tool.required.then(|| (format!("policy of {}", tool.name), &*tool.name, &tool.policy));
         let rules = tool.rules.iter().filter(|rule| rule.required && matches!(rule.then, None | Some(Then::Ask)));

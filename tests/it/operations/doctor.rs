@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use tokio::net::{TcpListener, TcpSocket};
 
 use super::{ends_with, notifying, signoff};
-use crate::support::{Bot, Daemon, Setup, eventually};
+use crate::support::{Bot, Chat, Daemon, Setup, eventually};
 
 #[track_caller]
 fn has_line(report: &str, start: &str, part: &str) {
@@ -85,6 +85,33 @@ async fn vk_settings_and_rights_are_named() {
         let bot = Bot::start(Service::Vk).await;
         bot.set_quirk(quirk, true);
         has_line(&of_bot(1, &bot, "", "").await, "FAIL  vk", fix);
+    }
+}
+
+#[tokio::test]
+async fn a_group_where_an_objection_would_go_unheard_is_named() {
+    for (service, fix) in [(Service::Telegram, "/setprivacy"), (Service::Vk, "Доступ ко всей переписке")]
+    {
+        let bot = Bot::start(service).await;
+        let (group, private) = (bot.in_group(1), bot.private(1));
+        let name = format!("{}:{}", service.prefix(), group.id);
+        let report = async |code, chat: &Chat<'_>, approval: &str| {
+            let tools = format!("tools: [{{ name: pay, approval: {{ {approval} }} }}]");
+            let yaml = format!("approval: {{ operator_notify: [{}] }}\n{tools}", bot.entry(Some(chat), ""));
+            fresh(code, &yaml, &format!("{}={}", bot.variable(), bot.token())).await
+        };
+        has_line(&report(0, &group, "on_timeout: allow").await, &format!("ok    {name}"), "objection");
+
+        bot.set_quirk(Quirk::MentionsOnly, true);
+        for allowing in ["on_timeout: allow", "rules: [{ when: 'details.sum < 5', on_timeout: allow }]"] {
+            let report = report(1, &group, allowing).await;
+            has_line(&report, &format!("FAIL  {name}: the policy of pay"), fix);
+        }
+        let to_one_person = format!("on_timeout: allow, approvers: ['{}']", private.who());
+        for (chat, approval) in [(&group, "severity: low"), (&private, "on_timeout: allow"), (&group, &to_one_person)] {
+            assert!(!report(0, chat, approval).await.contains("objection"), "{approval}");
+        }
+        assert_eq!((bot.calls(Call::Poll), bot.calls(Call::Send)), (0, 0));
     }
 }
 
