@@ -64,7 +64,7 @@ pub struct Subject<'a> {
 }
 
 /// What has become of a card's overflow in one chat.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Shown {
     /// It has not been sent yet.
