@@ -31,8 +31,8 @@ async fn round_trip(service: Service, answer: Answer) {
     }
 
     let (chat, card) = chats.iter().zip(&cards).find(|(chat, _)| chat.bot.service() == service).unwrap();
+    daemon.settled().await;
     if matches!(answer, Answer::YesWhileKilled | Answer::TapAfterKill) {
-        daemon.settled().await;
         daemon.kill().await;
         if answer == Answer::YesWhileKilled {
             chat.say("да");

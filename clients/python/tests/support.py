@@ -1,5 +1,5 @@
-import json
 import os
+import socket
 import subprocess
 import threading
 import time
@@ -42,7 +42,11 @@ class Daemon:
     """The real binary, and its API as an admin."""
 
     def __init__(self, folder):
-        self.folder, self.url = folder, "http://127.0.0.1:0"
+        # Bound and not listening, so that nothing else gets the port while the daemon is down.
+        self.reservation = socket.socket()
+        self.reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self.reservation.bind(("127.0.0.1", 0))
+        self.folder, self.url = folder, f"http://127.0.0.1:{self.reservation.getsockname()[1]}"
         (folder / "server.yaml").write_text(CONFIG, encoding="utf-8")
         self.http = httpx.Client(trust_env=False, verify=False, timeout=PATIENCE)
         self.start()
@@ -56,9 +60,9 @@ class Daemon:
 
         def listening():
             assert self.running, log.read_text()
-            return [json.loads(line) for line in log.read_text().split("\n")[:-1] if '"listening"' in line]
+            return '"listening"' in log.read_text()
 
-        self.url = eventually(listening)[0]["url"]
+        eventually(listening)
 
     @property
     def running(self):
@@ -71,6 +75,7 @@ class Daemon:
     def close(self):
         self.kill()
         self.http.close()
+        self.reservation.close()
 
     def call(self, method, path, body=None):
         headers = {"Authorization": "Bearer anna-secret"}

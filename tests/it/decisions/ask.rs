@@ -50,6 +50,7 @@ async fn a_signal_cancels_its_request() {
         let (child, request) = asking(&daemon).await;
         signal(&child, name).await;
         ended(child, 1).await;
+        daemon.api("anna").closed(&request).await;
         let late = daemon.api("anna").vote(&request, true).await.expect(409);
         assert_eq!(late["approval"]["status"], "cancelled");
     }

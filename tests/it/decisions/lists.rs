@@ -1,7 +1,6 @@
 use std::sync::Arc;
 
 use signoff::approval::{Call, Scope};
-use signoff::config::Config;
 use signoff::kernel::{Caller, Kernel};
 use signoff::store::{AuditFilter, Filter};
 use signoff::time::Time;
@@ -85,7 +84,6 @@ async fn a_page_of_large_requests_is_cut_short_and_loses_none() {
 #[tokio::test]
 async fn a_filter_misses_nothing_in_a_long_log_whose_clock_was_set_back() {
     let daemon = Setup::new("").unstarted().await;
-    let config = Config::load(Some(&daemon.path("server.yaml"))).unwrap();
     let (origin, agent) = ("2027-01-31T09:00:00Z".parse::<Time>().unwrap(), Caller::agent("shop"));
     let mut last = None::<Kernel>;
     let mut first_id = None;
@@ -93,8 +91,7 @@ async fn a_filter_misses_nothing_in_a_long_log_whose_clock_was_set_back() {
     for start in [300_000, 350_000, 120_000, 218_500] {
         drop(last.take());
         let clock = Clock::simulated(origin + Duration::from_millis(start));
-        let open = async || Kernel::open(config.clone(), clock.clone()).await.ok();
-        let (kernel, _) = crate::support::eventually("the store to open", open).await;
+        let kernel = daemon.open_kernel(&clock).await;
         for n in 0..100 {
             let tool = if n < 3 { "rare" } else { "common" };
             let call = Call { template: Some(tool.into()), ..Call::new(tool, Default::default()) };

@@ -35,11 +35,13 @@ async fn nothing_acknowledged_is_lost_under_kills_and_failing_messengers() {
     };
     let teams: Vec<Team> = (1..=TEAMS).map(team).collect();
 
-    let calm = Cell::new(false);
+    let (calm, claimed) = (Cell::new(false), Cell::new(false));
     let stories = join_all(teams.iter().map(async |team| {
         let (mut told, mut seeds) = (Vec::new(), StdRng::seed_from_u64(seed * 1000 + u64::from(team.number)));
         while !calm.get() {
-            told.push(team.story(seeds.random()).await);
+            let story = team.story(seeds.random()).await;
+            claimed.set(claimed.get() || story.claims > 0);
+            told.push(story);
         }
         told
     }));
@@ -55,6 +57,7 @@ async fn nothing_acknowledged_is_lost_under_kills_and_failing_messengers() {
         }
         bots.iter().for_each(|bot| bot.recover());
         webhook.set_status(200);
+        eventually("a story to get as far as a claim", async || claimed.get().then_some(())).await;
         calm.set(true);
     };
     let (mut stories, ()) = tokio::join!(stories, havoc);
@@ -75,7 +78,6 @@ async fn nothing_acknowledged_is_lost_under_kills_and_failing_messengers() {
     let stories = stories.concat();
     let (votes, claims) =
         stories.iter().fold((0, 0), |(votes, claims), told| (votes + told.casts.len(), claims + told.claims));
-    assert!(claims > 0, "the run must get as far as a claim");
     println!(
         "{kills} kills, {} requests, {votes} votes, {claims} claims; {unknown_copies} copies closed only on a tap",
         stories.len()
@@ -113,19 +115,11 @@ async fn wind_down(daemon: &Daemon, bots: &[Bot], chats: &[&Chat<'_>]) -> usize 
     let catch_up = async || {
         eventually("every update to be read", async || bots.iter().all(|bot| bot.unconfirmed() == 0).then_some(()))
             .await;
-        let backlog = async || {
-            let channels = daemon.api("root").get("/v1/channels").await.expect(200);
-            channels["channels"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|channel| channel["backlog"].as_u64().unwrap())
-                .sum::<u64>()
-        };
         // After a long run the paced sends take a while, so only a standstill is a failure.
-        let mut left = backlog().await;
+        let mut left = daemon.backlog().await;
         while left > 0 {
-            left = eventually("the outbox to shrink", async || Some(backlog().await).filter(|now| *now < left)).await;
+            left = eventually("the outbox to shrink", async || Some(daemon.backlog().await).filter(|now| *now < left))
+                .await;
         }
     };
     catch_up().await;

@@ -298,8 +298,9 @@ async fn a_signal_cancels_what_is_held_and_ends_the_server() {
 #[tokio::test]
 async fn all_that_a_server_wrote_before_it_ended_arrives() {
     let daemon = daemon().await;
-    let mut proxy = start(daemon.command("agent", &["mcp", "sh", "-c", "seq 5000; exit 4"]));
+    // More lines than the proxy queues, and more bytes than a pipe holds.
+    let mut proxy = start(daemon.command("agent", &["mcp", "sh", "-c", "seq -f %0500g 300; exit 4"]));
     let _open = proxy.stdin.take();
     let end = ended(proxy).await;
-    assert_eq!((end.code, end.stdout.lines().count()), (4, 5000));
+    assert_eq!((end.code, end.stdout.lines().count()), (4, 300));
 }

@@ -119,7 +119,8 @@ async fn a_card_whose_retries_run_out_is_reported() {
 async fn a_reminder_waits_for_a_card_that_nobody_has_seen() {
     let (rig, ends) = Rig::private(Telegram, "severity: low, remind_after_secs: 600").await;
     let chat = ends.bot.private(1);
-    rig.ask(json!({"tool": "sql", "action": "Удалить таблицу", "severity": "high"})).await;
+    rig.agent.ask(json!({"tool": "sql", "action": "Удалить таблицу", "severity": "high"})).await;
+    rig.daemon.settled().await;
     rig.pass(500);
     ends.bot.fail(Call::Send, Fault::RateLimited(200));
     let unseen = rig.agent.ask(json!({"tool": "mail", "action": "Отправить письмо"})).await;

@@ -113,6 +113,7 @@ async fn a_reminder_goes_once_to_those_who_have_not_answered() {
     rig.taps(&prompt, &prompt.card(&approval).await).await;
     rig.pass(600);
     let reminder = slow.sees("the reminder", |card| card.text.contains("Напоминание")).await;
+    rig.drain().await;
     rig.pass(6000);
     assert_has(&rig.replies(&slow, &reminder, "да").await, &["Одобрено"]);
     assert_eq!((prompt.received().len(), slow.received().len()), (1, 3));

@@ -1,8 +1,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use signoff::config::Config;
-use signoff::kernel::{self, Desk, Kernel};
+use signoff::kernel::{self, Desk};
 use signoff::time::{Clock, Time};
 use signoff_channels::Service;
 use signoff_channels::sim::{SimMessage, WebhookReceiver};
@@ -89,23 +88,17 @@ impl Rig {
     }
 
     /// Lets time run until there is an answer.
-    pub async fn until<T>(&self, what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
-        eventually(what, async || {
-            let found = look().await;
-            self.clock.advance(Duration::from_millis(if found.is_none() { 200 } else { 0 }));
-            found
-        })
-        .await
+    pub async fn until<T>(&self, what: &str, look: impl AsyncFnMut() -> Option<T>) -> T {
+        self.daemon.until(what, look).await
     }
 
     pub async fn channels(&self) -> Vec<Value> {
-        self.root.get("/v1/channels").await.expect(200)["channels"].as_array().unwrap().clone()
+        self.daemon.channels().await
     }
 
     /// Lets time run until everything is sent.
     pub async fn drain(&self) {
-        let is_empty = async || self.channels().await.iter().all(|channel| channel["backlog"] == 0).then_some(());
-        self.until("an empty outbox", is_empty).await;
+        self.daemon.drain().await;
     }
 
     /// Makes a request and sends its cards.
@@ -165,9 +158,7 @@ impl Rig {
         command: impl FnOnce(&mut Desk) -> kernel::Result<T> + Send + 'static,
     ) -> T {
         self.daemon.stop().await;
-        let config = Config::load(Some(&self.daemon.path("server.yaml"))).unwrap();
-        let open = async || Kernel::open(config.clone(), self.clock.clone()).await.ok();
-        let outcome = eventually("the store to open", open).await.0.write(command).await.unwrap();
+        let outcome = self.daemon.open_kernel(&self.clock).await.write(command).await.unwrap();
         self.daemon.start().await;
         outcome
     }

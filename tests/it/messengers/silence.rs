@@ -1,7 +1,5 @@
 //! When `on_timeout: allow` may take silence for consent.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use signoff_channels::Service::{self, Telegram, Vk, Yandex};
 use signoff_channels::sim::{Call, Disguise, Fault, VkPollFailure};
@@ -93,6 +91,7 @@ async fn a_reply_that_could_not_be_used_is_no_silence_but_chatter_is() {
         let chat = ends.bot.in_group(1);
         let approval = ask(&rig).await;
         chat.answer_to(chat.say("/pending")).await;
+        rig.daemon.settled().await;
         let text = text.replace("CODE", code(&approval));
         match replies_to {
             Some(index) => chat.reply(&chat.received()[index], &text),
@@ -136,14 +135,11 @@ async fn a_messenger_that_lost_updates_cannot_vouch() {
     let (rig, ends) = Rig::private(Vk, POLICY).await;
     let approval = ask(&rig).await;
     rig.pass(1);
+    let (chat, polls) = (ends.bot.private(9), ends.bot.calls(Call::Poll));
     ends.bot.fail_long_poll(VkPollFailure::HistoryLost);
-    let chat = ends.bot.private(9);
     // What is written before the bot has a new position is lost as well.
-    eventually("the bot to read again", async || {
-        let answered = chat.answer_to(chat.say("/start"));
-        tokio::time::timeout(Duration::from_secs(1), answered).await.ok()
-    })
-    .await;
+    eventually("a new position", async || (ends.bot.calls(Call::Poll) > polls).then_some(())).await;
+    chat.answer_to(chat.say("/start")).await;
     assert_eq!(status_at_deadline(&rig, &approval).await, "expired");
 }
 

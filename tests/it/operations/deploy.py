@@ -24,9 +24,12 @@ approval:
 """
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+def reserve_port(stack):
+    """Bound and not listening: it refuses until a server binds beside it, and the system gives it to nobody else."""
+    holder = stack.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 def start(stack, command, port, **options):
@@ -67,7 +70,7 @@ def next_event(stream):
 
 with ExitStack() as stack:
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    port, tls_port, balancer_port = free_port(), free_port(), free_port()
+    port, tls_port, balancer_port, down_port = (reserve_port(stack) for _ in range(4))
     daemon = f"127.0.0.1:{port}"
     (folder / "server.yaml").write_text(CONFIG % daemon)
     serve = [Path(sys.argv[1]).resolve(), "serve", "--listen", daemon]
@@ -92,11 +95,8 @@ with ExitStack() as stack:
     assert [next_event(stream), next_event(stream)] == ["ApprovalVote", "ApprovalResolved"]
     print(f"nginx kept a wait and the stream alive for {QUIET_SECS} s")
 
-    # Bound and not listening: a replica that is down.
-    down = stack.enter_context(socket.socket())
-    down.bind(("127.0.0.1", 0))
     changes = {
-        "one:8417": f"127.0.0.1:{down.getsockname()[1]}",
+        "one:8417": f"127.0.0.1:{down_port}",
         "two:8417": daemon,
         "listen 8417": f"listen 127.0.0.1:{balancer_port}",
     }

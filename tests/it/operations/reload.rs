@@ -11,8 +11,8 @@ use crate::support::{Bot, Daemon, Setup, eventually};
 async fn hang_up(daemon: &Daemon) -> String {
     let before = daemon.log().len();
     daemon.send_signal("HUP").await;
-    eventually("the reload", async || Some(daemon.log()[before..].to_owned()).filter(|log| log.contains("reloaded")))
-        .await
+    let is_over = |log: &String| log.contains("reloaded") && log.ends_with('\n');
+    eventually("the reload", async || Some(daemon.log()[before..].to_owned()).filter(is_over)).await
 }
 
 async fn reload(daemon: &mut Daemon, change: impl FnOnce(&mut String)) -> String {

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use signoff::time::{Clock, DAY, MINUTE};
+use signoff::time::{Clock, DAY};
 
 use super::{ends_with, sqlite};
 use crate::support::{Api, Daemon, Setup, eventually};
@@ -11,12 +11,9 @@ async fn closed(daemon: &Daemon, tool: &str, secret: &str, approved: bool) -> Va
     daemon.api("anna").vote(&daemon.api("agent").ask(call).await, approved).await.expect(200)
 }
 
-async fn dropped(daemon: &Daemon, clock: &Clock, approval: &Value) -> Value {
-    eventually("the payload to go", async || {
-        clock.advance(MINUTE * 10);
-        Some(daemon.api("anna").current(approval).await).filter(|now| now["details"].is_null())
-    })
-    .await
+async fn dropped(daemon: &Daemon, approval: &Value) -> Value {
+    let bare = async || Some(daemon.api("anna").current(approval).await).filter(|now| now["details"].is_null());
+    eventually("the payload to go", bare).await
 }
 
 #[tokio::test]
@@ -34,7 +31,7 @@ async fn only_old_and_spent_payloads_go_and_only_when_asked_for() {
     assert!(!ends_with(0, daemon.command("", &["audit", "export"])).await.contains("payload_dropped"));
     daemon.start().await;
 
-    let bare = dropped(&daemon, &clock, &old).await;
+    let bare = dropped(&daemon, &old).await;
     assert_eq!((&bare["digest"], &bare["votes"], &bare["tool"]), (&old["digest"], &old["votes"], &old["tool"]));
     for kept in [&open, &claimable, &recent] {
         assert_eq!(anna.current(kept).await["details"], kept["details"]);
@@ -44,8 +41,10 @@ async fn only_old_and_spent_payloads_go_and_only_when_asked_for() {
     anna.get(&format!("{}/records", Api::path(&old))).await.expect(200);
 
     clock.advance(DAY * 30);
+    agent.closed(&open).await;
+    clock.advance(DAY * 8);
     for passed_over in [&claimable, &recent, &open] {
-        dropped(&daemon, &clock, passed_over).await;
+        dropped(&daemon, passed_over).await;
     }
     assert_eq!(anna.audit(&old).await.iter().filter(|row| row["event"] == "payload_dropped").count(), 1);
     ends_with(0, daemon.command("", &["audit", "verify"])).await;
@@ -62,7 +61,7 @@ async fn in_sqlite_the_bytes_go_and_tampering_is_still_caught() {
         |from, to| sqlite(&database, &format!("UPDATE approvals SET request = replace(request, '{from}', '{to}')"));
     swap("Petrova", "Sidorova");
     clock.advance(DAY * 2);
-    dropped(&daemon, &clock, &old).await;
+    dropped(&daemon, &old).await;
     assert_eq!(daemon.api("anna").current(&changed).await["details"]["to"], "Sidorova");
     daemon.stop().await;
     assert!(ends_with(1, daemon.command("", &["audit", "verify"])).await.contains("number 1"));

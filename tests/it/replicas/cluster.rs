@@ -5,17 +5,18 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+use crate::support::Port;
+
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/replicas/cluster.sh");
 
 pub struct Cluster {
     folder: TempDir,
-    pub port: u16,
+    pub port: Port,
 }
 
 impl Cluster {
     pub fn new() -> Self {
-        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        Self { folder: TempDir::new().unwrap(), port }
+        Self { folder: TempDir::new().unwrap(), port: Port::reserve() }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -23,11 +24,11 @@ impl Cluster {
     }
 
     pub fn url(&self) -> String {
-        format!("postgres://postgres@127.0.0.1:{}/postgres", self.port)
+        format!("postgres://postgres@{}/postgres", self.port.address())
     }
 
     pub async fn start(&self, options: &str) {
-        succeed(self.script("start", &[&self.port.to_string(), options])).await;
+        succeed(self.script("start", &[&self.port.number().to_string(), options])).await;
     }
 
     pub async fn crash(&self) {

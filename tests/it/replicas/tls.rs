@@ -33,7 +33,7 @@ async fn check(certificate: Option<&str>, access: &str, cases: &[(&str, &str, Op
     cluster.start(&options.unwrap_or_default()).await;
     for (host, options, expected) in cases {
         let options = options.replace("./", &folder);
-        let url = format!("postgres://postgres:hunter2@{host}:{}/postgres?{options}", cluster.port);
+        let url = format!("postgres://postgres:hunter2@{host}:{}/postgres?{options}", cluster.port.number());
         let connect = move || Db::connect(&Postgres::new(&url.into())?).map(drop);
         match (tokio::task::spawn_blocking(connect).await.unwrap(), expected) {
             (Ok(()), None) => {}

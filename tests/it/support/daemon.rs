@@ -1,17 +1,18 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
+use std::time::Instant;
 
 use serde_json::Value;
 use signoff::config::Config;
 use signoff::kernel::Kernel;
-use signoff::time::Clock;
+use signoff::time::{Clock, MINUTE, SECOND};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
 
-use super::{Api, Bot, eventually, postgres};
+use super::{Api, Bot, GLANCE, PATIENCE, Port, eventually, postgres};
 
 /// Every daemon has these, unless its config has a `tokens` key of its own. A token's value is `<name>-secret`.
 const TOKENS: [(&str, &str); 8] = [
@@ -49,7 +50,7 @@ enum Running {
 pub struct Daemon {
     running: Option<Running>,
     clock: Option<Clock>,
-    address: String,
+    port: Port,
     http: reqwest::Client,
     setup: Setup,
 }
@@ -105,7 +106,7 @@ impl Setup {
         }
         self.write();
         let http = reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).pool_max_idle_per_host(0);
-        Daemon { running: None, clock: None, address: "127.0.0.1:0".into(), http: http.build().unwrap(), setup: self }
+        Daemon { running: None, clock: None, port: Port::reserve(), http: http.build().unwrap(), setup: self }
     }
 
     fn write(&self) {
@@ -139,27 +140,31 @@ impl Daemon {
     async fn start_process(&mut self) {
         let logged = self.log().len();
         let log = File::options().create(true).append(true).open(self.path("log")).unwrap();
-        let mut command = self.command("", &["serve", "--listen", &self.address, "--log-format", "json"]);
+        let mut command = self.command("", &["serve", "--listen", &self.port.address(), "--log-format", "json"]);
         let mut child = command.env("RUST_LOG", "trace").stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
-        self.address = eventually("the daemon to listen", async || {
+        eventually("the daemon to listen", async || {
             let log = self.log();
             assert!(child.try_wait().unwrap().is_none(), "the daemon ended: {log}");
-            let mut lines = log[logged..].lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-            Some(lines.find(|line| line["message"] == "listening")?["url"].as_str()?.replace("http://", ""))
+            log[logged..].contains(r#""listening""#).then_some(())
         })
         .await;
         self.running = Some(Running::Process(child));
     }
 
     async fn start_in_process(&mut self, clock: Clock) {
+        let kernel = self.open_kernel(&clock).await;
+        // A process that another test is starting holds a copy of the last listener for a moment.
+        let listener = eventually("the port", async || TcpListener::bind(self.port.address()).await.ok()).await;
+        self.running = Some(Running::InProcess(kernel.clone(), tokio::spawn(signoff::daemon::serve(kernel, listener))));
+    }
+
+    /// The core alone, while the daemon is not running.
+    pub async fn open_kernel(&self, clock: &Clock) -> Kernel {
         let config = Config::load(Some(&self.path("server.yaml"))).unwrap();
         // The kernel before it lets go of the folder when its last task has ended.
         let open =
             async || Kernel::open(config.clone(), clock.clone()).await.inspect_err(|error| println!("{error:#}")).ok();
-        let (kernel, _) = eventually("the store to open", open).await;
-        let listener = TcpListener::bind(&self.address).await.unwrap();
-        self.address = listener.local_addr().unwrap().to_string();
-        self.running = Some(Running::InProcess(kernel.clone(), tokio::spawn(signoff::daemon::serve(kernel, listener))));
+        eventually("the store to open", open).await.0
     }
 
     /// `kill -9`.
@@ -208,7 +213,7 @@ impl Daemon {
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}", self.address)
+        format!("http://{}", self.port.address())
     }
 
     /// The API as the token of this name.
@@ -225,22 +230,48 @@ impl Daemon {
         command
     }
 
+    pub async fn channels(&self) -> Vec<Value> {
+        self.api("root").get("/v1/channels").await.expect(200)["channels"].as_array().unwrap().clone()
+    }
+
+    /// How many sends and edits are not yet on record.
+    pub async fn backlog(&self) -> u64 {
+        self.channels().await.iter().map(|channel| channel["backlog"].as_u64().unwrap()).sum()
+    }
+
     /// Waits until every channel has been polled.
     pub async fn healthy(&self) {
-        eventually("healthy channels", async || {
-            let channels = self.api("root").get("/v1/channels").await.expect(200);
-            channels["channels"].as_array().unwrap().iter().all(|channel| channel["healthy"] == true).then_some(())
-        })
-        .await;
+        let all_healthy = async || self.channels().await.iter().all(|channel| channel["healthy"] == true).then_some(());
+        eventually("healthy channels", all_healthy).await;
     }
 
     /// Waits until every send and edit so far is made and on record.
     pub async fn settled(&self) {
-        eventually("an empty outbox", async || {
-            let channels = self.api("root").get("/v1/channels").await.expect(200);
-            channels["channels"].as_array().unwrap().iter().all(|channel| channel["backlog"] == 0).then_some(())
-        })
-        .await;
+        eventually("an empty outbox", async || (self.backlog().await == 0).then_some(())).await;
+    }
+
+    /// Lets the simulated clock run until there is an answer.
+    ///
+    /// It ticks only after the store has done what was asked of it, so a slow disk does not age the requests.
+    /// A slow machine takes longer over the ticks, so it gives up only when both clocks say so.
+    pub async fn until<T>(&self, what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
+        let Some(Running::InProcess(kernel, _)) = &self.running else { panic!("a process is on the machine's clock") };
+        let (clock, started) = (kernel.clock(), Instant::now());
+        let deadline = clock.now() + 10 * MINUTE;
+        loop {
+            if let Some(found) = look().await {
+                return found;
+            }
+            assert!(clock.now() < deadline || started.elapsed() < PATIENCE, "gave up waiting for {what}");
+            tokio::time::sleep(GLANCE).await;
+            kernel.write(|_| Ok(())).await.unwrap();
+            clock.advance(SECOND / 5);
+        }
+    }
+
+    /// Lets the simulated clock run until everything is sent.
+    pub async fn drain(&self) {
+        self.until("an empty outbox", async || (self.backlog().await == 0).then_some(())).await;
     }
 
     pub fn folder(&self) -> &Path {
@@ -259,6 +290,10 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
+        // Left running, it would poll its simulator's port after another simulator has got it.
+        if let Some(Running::InProcess(kernel, _)) = &self.running {
+            kernel.stopping().cancel();
+        }
         if std::thread::panicking() {
             println!("The daemon's log:\n{}", self.log());
         }

@@ -1,6 +1,7 @@
 mod api;
 mod daemon;
 mod phone;
+mod port;
 pub mod postgres;
 
 use std::time::Duration;
@@ -8,9 +9,11 @@ use std::time::Duration;
 pub use api::{Api, Reply};
 pub use daemon::{Daemon, Setup, signal};
 pub use phone::{Bot, Chat};
+pub use port::Port;
 
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
+const GLANCE: Duration = Duration::from_millis(5);
 
 /// Asks again and again until there is an answer.
 pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
@@ -18,7 +21,7 @@ pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>)
         loop {
             match look().await {
                 Some(found) => return found,
-                None => tokio::time::sleep(Duration::from_millis(5)).await,
+                None => tokio::time::sleep(GLANCE).await,
             }
         }
     };

@@ -4,7 +4,7 @@ use signoff::time::{MINUTE, SECOND};
 use signoff_channels::Service;
 
 use super::{Page, Visitor, clock, id, start};
-use crate::support::{Bot, Chat, Daemon, Setup, eventually};
+use crate::support::{Bot, Chat, Daemon, Setup};
 
 #[tokio::test]
 async fn a_card_s_link_survives_signing_in_and_leads_nowhere_else() {
@@ -157,11 +157,7 @@ async fn links_expire_and_a_stranger_cannot_flood_a_phone_with_them() {
     for who in ["anna", "anna", "anna", "anna", "nobody", "boris"] {
         visitor.post("/sign-in", &[("who", who)]).await.expect(200).says("If a messenger account is linked");
     }
-    eventually("the links to be sent", async || {
-        clock.advance(SECOND / 10);
-        (daemon.api("root").get("/v1/channels").await.json["channels"][0]["backlog"] == 0).then_some(())
-    })
-    .await;
+    daemon.drain().await;
     assert_eq!(phone.received().len(), 3);
     clock.advance(10 * MINUTE);
     visitor.get(&format!("/enter?pass={pass}")).await.expect(410);
