@@ -145,10 +145,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def refund():
     "Refund the order."
     print("ran")
+print("loaded", flush=True)
 with signoff.cancel_on_signals():
     frameworks.langchain_sync(refund, "refund", {})
 """
     with subprocess.Popen([sys.executable, "-c", program], cwd=Path(__file__).parent, stdout=subprocess.PIPE) as agent:
+        # Loading the frameworks can use up all the patience on a busy machine.
+        assert agent.stdout.readline() == b"loaded\n"
         daemon.pending()
         agent.send_signal(signal.SIGINT)
         assert agent.communicate(timeout=PATIENCE)[0] == b""

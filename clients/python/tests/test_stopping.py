@@ -107,9 +107,12 @@ def refund(order: int) -> None:
     "Refunds."
     print("ran")
 
+print("loaded", flush=True)
 frameworks.langchain_sync(refund, "refund", {"order": 7})
 """
     with running(code) as program:
+        # Loading the frameworks can use up all the patience on a busy machine.
+        assert program.stdout.readline() == "loaded\n"
         daemon.pending()
         program.send_signal(signal.SIGINT)
         assert rest_of(program) == ""

@@ -14,7 +14,7 @@ use signoff_channels::sim::{Call, Fault, SimMessage, WebhookReceiver};
 
 use super::checker::{Found, Told, violations};
 use super::story::Team;
-use crate::support::{Api, Bot, Chat, Daemon, Setup, eventually};
+use crate::support::{Api, Bot, Chat, Daemon, PATIENCE, Setup, eventually};
 
 const TEAMS: u32 = 8;
 
@@ -59,8 +59,12 @@ async fn nothing_acknowledged_is_lost_under_kills_and_failing_messengers() {
         webhook.set_status(200);
         eventually("a story to get as far as a claim", async || claimed.get().then_some(())).await;
         calm.set(true);
+        tokio::time::sleep(PATIENCE).await;
     };
-    let (mut stories, ()) = tokio::join!(stories, havoc);
+    let mut stories = tokio::select! {
+        stories = stories => stories,
+        () = havoc => panic!("the stories did not end after the last fault"),
+    };
 
     let chats: Vec<&Chat> = teams.iter().flat_map(|team| &team.chats).collect();
     let unknown_copies = wind_down(&daemon, &bots, &chats).await;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use signoff_channels::sim::SimMessage;
 
 use super::checker::{Cast, Told};
-use crate::support::{Api, Bot, Chat, Reply, eventually};
+use crate::support::{Api, Bot, Chat, GLANCE, Reply};
 
 /// One agent, and the people who approve its tools: one in each messenger, and one with a token.
 pub struct Team<'a> {
@@ -21,10 +21,15 @@ pub struct Team<'a> {
 }
 
 /// Repeats a call until the daemon gives a definite answer, as a careful client would.
-pub async fn insist(api: &Api, method: Method, path: &str, body: &Value) -> Reply {
-    let attempt =
-        async || api.send(method.clone(), path, body.to_string()).await.ok().filter(|reply| reply.status < 500);
-    eventually("an answer from the daemon", attempt).await
+///
+/// With no deadline, because on a slow machine the first answer may come only after the last kill.
+async fn insist(api: &Api, method: Method, path: &str, body: &Value) -> Reply {
+    loop {
+        match api.send(method.clone(), path, body.to_string()).await {
+            Ok(reply) if reply.status < 500 => return reply,
+            _ => tokio::time::sleep(GLANCE).await,
+        }
+    }
 }
 
 impl<'a> Team<'a> {

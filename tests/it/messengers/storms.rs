@@ -101,27 +101,27 @@ async fn a_runaway_agent_starves_neither_another_agent_nor_the_closing_of_old_ca
 
 #[tokio::test]
 async fn pending_pulls_the_next_cards_and_an_unsent_one_cannot_be_approved() {
-    let (rig, ends) = Rig::group(Telegram, "").await;
+    let (rig, ends) = Rig::group(Telegram, "quorum: 2").await;
     let chat = ends.bot.in_group(1);
-    let open = flood(&rig, 60, &json!({"tool": "mail"})).await;
+    rig.root.post("/v1/people", json!({"name": "Анна", "accounts": [chat.who(), "op:anna"]})).await.expect(200);
+    // These are ahead in the chat's queue, and the person has answered them elsewhere.
+    for answered in flood(&rig, 50, &json!({"tool": "mail"})).await {
+        rig.daemon.api("anna").vote(&answered, true).await.expect(200);
+    }
+    let open = flood(&rig, 10, &json!({"tool": "refund"})).await;
     summary_says(&rig, &chat, "Ждут решения: 60").await;
-    // This frees the whole budget. In the six seconds after the list, routine work alone would send two cards.
-    rig.pass(60);
     let asked = chat.say("/pending");
     read(&ends.bot).await;
-    rig.pass(3);
+    let cards = || Vec::from_iter(open.iter().filter_map(|approval| card_of(&chat, approval)).map(|card| card.id));
+    let last = rig.until("the pulled cards", async || cards().into_iter().max().filter(|_| cards().len() == 3)).await;
     let list = chat.answer_to(asked).await;
-    assert_has(&list.text, &["Ждут вашего решения: 60"]);
-    for pulled in [1, 3] {
-        rig.pass(3);
-        let cards = || chat.received().iter().filter(|card| card.id > list.id && !card.buttons.is_empty()).count();
-        chat.sees("the pulled cards", |_| cards() >= pulled).await;
-    }
+    assert_has(&list.text, &["Ждут вашего решения: 10"]);
+    assert!(last - list.id <= 6, "each waits for one other card at most: {}", texts(&chat.received()));
 
     let unseen = open.iter().rfind(|approval| card_of(&chat, approval).is_none()).unwrap();
     chat.say(&format!("да {}", code(unseen)));
     read(&ends.bot).await;
-    assert_eq!(rig.status(unseen).await, "pending");
+    assert_eq!(rig.agent.current(unseen).await["votes"], json!([]));
 }
 
 #[tokio::test]

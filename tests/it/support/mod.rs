@@ -13,7 +13,8 @@ pub use port::Port;
 
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
-const GLANCE: Duration = Duration::from_millis(5);
+/// The pause between two looks at a condition.
+pub const GLANCE: Duration = Duration::from_millis(5);
 
 /// Asks again and again until there is an answer.
 pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
