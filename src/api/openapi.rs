@@ -19,6 +19,7 @@ pub(super) fn document() -> OpenApi {
     if let Some(RefOr::T(Schema::Object(call))) = components.schemas.get_mut("Call") {
         call.additional_properties = None;
     }
+    components.schemas.values_mut().for_each(allow_null_payloads);
 
     let mut problem = Response::new("An error, with a stable `code`");
     problem
@@ -32,6 +33,17 @@ pub(super) fn document() -> OpenApi {
         }
     }
     api
+}
+
+/// An optional field is derived as exactly one of its type and null, but null is a payload too and would match both.
+fn allow_null_payloads(schema: &mut RefOr<Schema>) {
+    let RefOr::T(Schema::Object(object)) = schema else { return };
+    let payload = RefOr::Ref(Ref::from_schema_name("Payload"));
+    for field in object.properties.values_mut() {
+        if matches!(field, RefOr::T(Schema::OneOf(choice)) if choice.items.contains(&payload)) {
+            *field = payload.clone();
+        }
+    }
 }
 
 fn metrics() -> OperationBuilder {

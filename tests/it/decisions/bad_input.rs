@@ -97,6 +97,11 @@ async fn a_number_serves_as_an_id_and_null_as_an_absent_field() {
         &approval,
         json!({"user_id": "9007199254740993", "session_id": "-100123", "timeout_secs": 30, "trace_id": null}),
     );
+    let document = daemon.api("agent").get("/openapi.json").await.json;
+    for schema in ["Call", "RequestRecord"] {
+        let field = &document["components"]["schemas"][schema]["properties"]["sandbox_context"];
+        assert_eq!(field, &json!({"$ref": "#/components/schemas/Payload"}));
+    }
     let visitor = json!({"user": "web:1", "session_id": -100_123});
     daemon.api("shop").post("/v1/widget/tokens", visitor).await.expect(200);
     let as_text = json!({"tool": "a", "user_id": "9007199254740993", "idempotency_key": "7"});

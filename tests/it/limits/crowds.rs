@@ -1,5 +1,3 @@
-use futures_util::{StreamExt, stream};
-
 use super::*;
 use crate::support::eventually;
 

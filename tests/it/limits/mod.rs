@@ -9,6 +9,7 @@ mod templates;
 mod wire;
 
 use confined::Confined;
+use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use wire::Wire;
 
@@ -31,5 +32,5 @@ async fn assert_serves(agent: &Api) {
 /// Enough of the largest requests to fill any socket's buffers.
 async fn ask_large(agent: &Api) -> Vec<Value> {
     let call = json!({"tool": "upload", "details": {"text": " ".repeat(1_000_000)}}).to_string();
-    futures_util::future::join_all((0..8).map(|_| agent.ask(&call))).await
+    stream::iter(0..8).then(|_| agent.ask(&call)).collect().await
 }
