@@ -2,18 +2,20 @@
 //!
 //! The kernel knows no messenger. It leaves what is to be sent in the store's outbox.
 
-mod admin;
 mod bus;
 mod caller;
 mod decisions;
 mod desk;
+mod directory;
 mod dispatch;
 mod error;
 mod gate;
+mod grants;
 mod intake;
 mod reload;
 mod replicas;
 mod requests;
+mod review;
 mod settings;
 mod summary;
 mod timers;
@@ -25,14 +27,15 @@ use std::sync::Arc;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub use admin::{Person, Revocation, Revoked};
 pub use bus::Bus;
 pub use caller::{Caller, Standing};
 pub use decisions::{Resolution, clean_comment};
 pub use desk::Desk;
+pub use directory::Person;
 pub use dispatch::Address;
 pub use error::{Error, Result};
 pub use gate::{ClaimRequest, Execution, GateAnswer, GateStatus};
+pub use grants::{Revocation, Revoked};
 pub use settings::Settings;
 pub use tokens::{NewToken, reset_tokens};
 

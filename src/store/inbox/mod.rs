@@ -1,7 +1,7 @@
 //! What the inbox reads, and who is signed in to it.
 
-mod lists;
 mod passes;
+mod queue;
 
-pub use lists::Queued;
 pub use passes::PassKind;
+pub use queue::Queued;

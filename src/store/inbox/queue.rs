@@ -1,9 +1,8 @@
-//! Summaries of many requests, read without parsing any of them.
+//! The open requests, read without parsing any of them.
 
 use crate::approval::{Scope, Status};
-use crate::store::driver::params;
 use crate::store::search::Conditions;
-use crate::store::{Db, Filter, Result, Tx};
+use crate::store::{Db, Filter, Result};
 
 pub struct Queued {
     pub number: i64,
@@ -25,12 +24,5 @@ impl Db {
         self.all(&sql, &conditions.params, |row| {
             Ok(Queued { number: row.int(0)?, severity: row.int(1)?, tool: row.text(2)?.to_owned() })
         })
-    }
-}
-
-impl Tx<'_> {
-    /// Ids are used again, so the nonce says which row is meant.
-    pub fn forget_delivery(&mut self, id: i64, nonce: &str) -> Result<()> {
-        self.execute("DELETE FROM deliveries WHERE id = $1 AND nonce = $2", params![id, nonce]).map(drop)
     }
 }
