@@ -84,16 +84,18 @@ pub async fn pending() {
 pub async fn history() {
     let daemons = [Daemon::start(REFUNDS, "").await];
     let daemon = &daemons[0];
-    let when_empty = rate(&daemons, 64, SMALL).await;
     let close = async |operator: &mut Wire, path: &str, n: usize| {
         operator.post(path, if n.is_multiple_of(50) { r#"{"approved":false}"# } else { APPROVE }).await;
     };
     fill(daemon, 1_000_000, close).await;
-    report(
-        "1,000,000 closed: cycles, against the empty store's",
-        rate(&daemons, 64, SMALL).await / when_empty * 100.0,
-        "%",
-    );
+    // In turns, since the machine's own speed drifts.
+    let mut shares = Vec::new();
+    for _ in 0..5 {
+        let when_empty = rate(&[Daemon::start(REFUNDS, "").await], 64, SMALL).await;
+        shares.push(rate(&daemons, 64, SMALL).await / when_empty * 100.0);
+    }
+    shares.sort_by(f64::total_cmp);
+    report("1,000,000 closed: cycles, against an empty store's", shares[2], "%");
 
     let mut operator = daemon.operator().await;
     let filters = [
@@ -110,7 +112,13 @@ pub async fn history() {
         "approvals?status=all&until=2020-01-01",
         "audit?trace_id=t-900000",
         "audit?tool=tool_3",
+        "approvals?status=denied&tool=tool_3",
+        "approvals?status=all&tenant_id=n-7&agent_id=a-1&template=p-1",
         "audit?tool=none",
+        "audit?tool=tool_3&cursor=2900000",
+        "audit?tenant_id=n-7&cursor=2900000",
+        "audit?status=denied&cursor=2900000",
+        "audit?tool=tool_3&cursor=3000000",
         "audit?since=2999-01-01",
     ];
     for filter in filters {
@@ -118,7 +126,10 @@ pub async fn history() {
     }
     time("metrics", 5, async || drop(operator.get("/metrics").await)).await;
     let mut inbox = browser(daemon).await;
-    time("the inbox's history page", 5, async || drop(inbox.get("/approvals/history").await)).await;
+    for filter in ["", "?tool=tool_3", "?status=denied", "?q=no-such-word"] {
+        let page = format!("/approvals/history{filter}");
+        time(&format!("the inbox's history{filter}"), 5, async || drop(inbox.get(&page).await)).await;
+    }
 
     for args in [&["audit", "verify"][..], &["audit", "export"], &["audit", "export", "--format", "csv"]] {
         let started = Instant::now();
