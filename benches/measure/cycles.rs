@@ -96,6 +96,12 @@ pub async fn gate() {
         };
         time(&format!("ask, approve, claim and result, {size}"), runs, whole).await;
     }
+    // Text that keeps looking like the start of a secret is the hardest to mask.
+    for piece in ["eyJ-AKIAIOSFODNN7EXAMPLE-", "curl mysql sshpass -p x ", "token=", "://a:b", "4111111111111111 "] {
+        let text = piece.repeat(1_000_000 / piece.len());
+        let call = format!(r#"{{"tool":"refund","reason":"{text}"}}"#);
+        time(&format!("1 MiB of {piece:?}"), 3, async || drop(agent.post("/v1/approvals", &call).await)).await;
+    }
 }
 
 pub async fn replicas(url: &str) {

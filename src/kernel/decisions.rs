@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Caller, Error, Kernel, Result, Standing};
-use crate::approval::{Ballot, Choice, DecisionScope, Event, Identity, Ineligible, Refusal, Via};
+use crate::approval::{Ballot, Choice, DecisionScope, Event, Id, Identity, Ineligible, Refusal, Via};
 use crate::payload::Mask;
 use crate::store::Snapshot;
 
@@ -19,6 +19,8 @@ pub struct Resolution {
     pub comment: Option<String>,
     /// Who decided. Only for `on_behalf` tokens, which name their signed-in person, and `frontend`
     /// tokens, which name the request's `origin.user`.
+    #[serde(default, deserialize_with = "Id::optional")]
+    #[schema(value_type = Option<Id>)]
     pub approver: Option<String>,
     /// `timed_grant` also approves later calls of this tool, where the policy has `allow_for_secs`.
     pub scope: Option<DecisionScope>,

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::intake::{Intake, check_label, parse_details};
 use super::summary::shorten;
 use super::{Caller, Desk, Error, Kernel, Result, clean_comment};
-use crate::approval::{Approval, Call, Outcome, Payload, Reason, Refusal, ResultStatus, Status};
+use crate::approval::{Approval, Call, Id, Outcome, Payload, Reason, Refusal, ResultStatus, Status};
 use crate::store::Snapshot;
 use crate::time::MINUTE;
 
@@ -23,6 +23,8 @@ pub struct ClaimRequest {
     #[serde(default, alias = "requested_fields")]
     pub details: Payload,
     /// Random for each attempt to execute; repeating it recovers a lost response.
+    #[serde(default, deserialize_with = "Id::optional")]
+    #[schema(value_type = Option<Id>)]
     pub call_id: Option<String>,
 }
 

@@ -5,13 +5,15 @@ use utoipa::ToSchema;
 
 use super::intake::check_label;
 use super::{Caller, Error, Kernel, Result};
-use crate::approval::{Approval, Event, Reason};
+use crate::approval::{Approval, Event, Id, Reason};
 use crate::store::{Filter, Snapshot};
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Revocation {
-    pub delegated_principal_id: String,
+    #[serde(deserialize_with = "Id::optional")]
+    #[schema(value_type = Id, required)]
+    pub delegated_principal_id: Option<String>,
     /// Every scope of the principal when left out.
     pub delegated_scope: Option<String>,
 }
@@ -28,7 +30,7 @@ impl Kernel {
     /// Cancels the open requests and the unclaimed grants made under a delegation. Later ones ask anew.
     pub async fn revoke_delegation(&self, admin: &Caller, mut revocation: Revocation) -> Result<Revoked> {
         admin.require_full_admin()?;
-        let mut principal = Some(revocation.delegated_principal_id);
+        let mut principal = revocation.delegated_principal_id;
         check_label("delegated_principal_id", &mut principal)?;
         check_label("delegated_scope", &mut revocation.delegated_scope)?;
         let principal = principal.ok_or_else(|| Error::invalid("delegated_principal_id", "must not be empty"))?;

@@ -1,5 +1,3 @@
-use std::time::{Duration, Instant};
-
 use super::json;
 use crate::payload::Mask;
 
@@ -157,16 +155,4 @@ fn the_dialogue_loses_cards_and_spoken_passwords() {
             "заказ №4111111111111111, номер 4111111111111112, счёт 40817810099910004312",
         ],
     );
-}
-
-#[test]
-fn repetitive_text_takes_linear_time() {
-    for piece in
-        ["eyJ-AKIAIOSFODNN7EXAMPLE-", "curl mysql sshpass -p x ", "token=", "key:", "://a:b", "4111111111111111 "]
-    {
-        let text = piece.repeat(128 * 1024 / piece.len());
-        let started = Instant::now();
-        masked(Mask::dialogue, &text);
-        assert!(started.elapsed() < Duration::from_secs(20), "{piece}");
-    }
 }

@@ -53,4 +53,6 @@ async fn revoking_a_scope_cancels_its_open_requests_and_unclaimed_grants() {
     act(&agent, &granted, "claim", REFUND).await.expect_problem(409, "grant_expired");
     assert_eq!(revoke(json!({"delegated_principal_id": "u"})).await["cancelled"], json!([id(&other_scope)]));
     assert_eq!(agent.current(&other_user).await["status"], "pending");
+    let numbered = agent.ask(delegated("42", "crm:read")).await;
+    assert_eq!(revoke(json!({"delegated_principal_id": 42})).await["cancelled"], json!([id(&numbered)]));
 }
