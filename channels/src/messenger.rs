@@ -11,8 +11,6 @@ use crate::{Batch, Error, Tap, Text};
 pub trait Messenger: Send + Sync {
     fn limits(&self) -> &'static Limits;
 
-    fn is_group(&self, chat: &str) -> bool;
-
     /// Whether the text goes into one message with all of its escapes in force.
     fn fits(&self, text: &Text) -> bool;
 

@@ -72,7 +72,7 @@ pub enum Note {
     },
     /// Another note, encrypted while it waits. It is shown as itself only if it can no longer be opened.
     Sealed {
-        nonce: String,
+        nonce: [u8; 12],
         bytes: Vec<u8>,
     },
     /// Shows an admin that this person can be reached.

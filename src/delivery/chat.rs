@@ -32,7 +32,7 @@ impl Chat {
     pub fn new(line: Arc<BotLine>, lane: &Lane) -> Self {
         let id = lane.chat.split_once(':').unwrap_or_default().1.to_owned();
         let limits = line.messenger.limits();
-        let pacer = Pacer::new(if line.messenger.is_group(&id) { limits.group } else { limits.private_chat });
+        let pacer = Pacer::new(if line.service.is_group(&id) { limits.group } else { limits.private_chat });
         Self { line, id, pacer, rota: Rota::default(), slot: None, reported_at: None, is_new: true }
     }
 

@@ -2,9 +2,9 @@
 //!
 //! The key is the bot's token, which every replica has and the store never does.
 
-use hmac::{Hmac, Mac};
+use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
+use ring::hkdf::{HKDF_SHA256, Salt};
 use secrecy::{ExposeSecret, SecretString};
-use sha2::Sha256;
 
 use crate::card::Note;
 use crate::config::{ChannelKind, Config};
@@ -21,19 +21,20 @@ impl Desk<'_, '_> {
 /// The note inside; `None` unless this one was sealed with the token that the channel has now.
 pub(super) fn open(note: &Note, config: &Config, channel: &str) -> Option<Note> {
     let Note::Sealed { nonce, bytes } = note else { return None };
-    serde_json::from_slice(&masked(bytes, bot_token(config, channel)?, nonce)).ok()
+    let (key, mut bytes) = (key(bot_token(config, channel)?), bytes.clone());
+    serde_json::from_slice(key.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::empty(), &mut bytes).ok()?).ok()
 }
 
 fn seal(note: &Note, token: &SecretString) -> Note {
-    let (nonce, plain) = (crate::random_hex::<16>(), serde_json::to_vec(note).expect("a note is plain data"));
-    Note::Sealed { bytes: masked(&plain, token, &nonce), nonce }
+    let (nonce, mut bytes) = (rand::random(), serde_json::to_vec(note).expect("a note is plain data"));
+    let sealing = key(token).seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::empty(), &mut bytes);
+    sealing.expect("a note is far below the cipher's limit");
+    Note::Sealed { nonce, bytes }
 }
 
-/// HMAC-SHA256 in counter mode, which is its own inverse.
-fn masked(bytes: &[u8], token: &SecretString, nonce: &str) -> Vec<u8> {
-    let mac = Hmac::<Sha256>::new_from_slice(token.expose_secret().as_bytes()).expect("HMAC takes a key of any length");
-    let block = |count: u64| mac.clone().chain_update(nonce).chain_update(count.to_be_bytes()).finalize().into_bytes();
-    bytes.iter().zip((0..).flat_map(block)).map(|(byte, mask)| byte ^ mask).collect()
+fn key(token: &SecretString) -> LessSafeKey {
+    let secret = Salt::new(HKDF_SHA256, b"signoff outbox").extract(token.expose_secret().as_bytes());
+    LessSafeKey::new(UnboundKey::from(secret.expand(&[], &CHACHA20_POLY1305).expect("a key is short enough")))
 }
 
 fn bot_token<'a>(config: &'a Config, channel: &str) -> Option<&'a SecretString> {

@@ -10,7 +10,7 @@ pub struct Reading {
     pub channel: String,
     pub position: String,
     pub polled_at: Time,
-    /// Everything written before this has been read.
+    /// Everything written before this has been read. It moves only while a deadline waits for it.
     pub read_until: Time,
     /// Something written before this may have been missed.
     pub gap_at: Time,

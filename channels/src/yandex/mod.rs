@@ -85,10 +85,6 @@ impl Messenger for Yandex {
         &LIMITS
     }
 
-    fn is_group(&self, chat: &str) -> bool {
-        id::is_group(chat)
-    }
-
     fn fits(&self, text: &Text) -> bool {
         render::text(text).is_ok()
     }

@@ -31,7 +31,7 @@ async fn a_message_says_who_wrote_what_where(mut rig: Rig) {
         let after = rig.card(&chat).await;
 
         let message = rig.only_message().await;
-        assert_eq!(rig.bot.is_group(&chat), kind == ChatKind::Group);
+        assert_eq!(rig.service.is_group(&chat), kind == ChatKind::Group);
         assert_eq!(message.place, Place { chat, thread: None, kind });
         assert_eq!(message.sender.id, rig.anna);
         assert_eq!(message.sender.name.as_deref(), (rig.service != Service::Vk).then_some("Анна"));

@@ -87,7 +87,7 @@ fn notes() -> Vec<Note> {
         Note::ChannelDown { channel: "telegram".into(), error: "the token was refused".into() },
         Note::ChannelUp { channel: "telegram".into() },
         Note::Test,
-        Note::Sealed { nonce: String::new(), bytes: Vec::new() },
+        Note::Sealed { nonce: [0; 12], bytes: Vec::new() },
         Note::SignIn { url: "https://approvals.example.com/sign-in/link#abc".into() },
     ];
     let refused = refusals.map(|refusal| Note::Refused { refusal });
