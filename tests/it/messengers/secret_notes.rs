@@ -34,7 +34,7 @@ async fn a_secret_note_opens_only_with_the_token_that_sealed_it() {
 }
 
 #[tokio::test]
-async fn a_sign_in_link_that_waits_is_nowhere_in_the_data_files() {
+async fn a_sign_in_link_that_waits_is_nowhere_in_the_sqlite_files() {
     let (rig, ends) = Rig::private(Telegram, "").await;
     let chat = ends.bot.private(1);
     rig.root.post("/v1/people", json!({"name": "Root", "accounts": [chat.who(), "op:root"]})).await.expect(200);
