@@ -33,7 +33,9 @@ pub async fn run(kernel: Kernel, line: Arc<BotLine>, stop: CancellationToken) {
     stop.run_until_cancelled(async {
         loop {
             let Err(fault) = receiver.connect_and_read().await;
-            receiver.suspect_loss |= matches!(fault, Fault::Setup(_));
+            if matches!(fault, Fault::Setup(_)) {
+                receiver.note_loss().await;
+            }
             receiver.back_off(&fault).await;
         }
     })
@@ -84,12 +86,7 @@ impl Receiver {
                 Err(fault) => Err(fault),
             };
             match heard {
-                Err(fault @ Fault::Setup(_)) => {
-                    // Set first, since the store may fail.
-                    self.suspect_loss = true;
-                    self.kernel.write(move |desk| reading::note_gap(desk, &bot)).await.map_err(unstored)?;
-                    return Err(fault);
-                }
+                Err(fault @ Fault::Setup(_)) => return Err(fault),
                 Err(fault) => {
                     self.back_off(&fault).await;
                     wait = Duration::ZERO;
@@ -147,6 +144,13 @@ impl Receiver {
         self.line.messenger.connect().await?;
         let bot = bot.to_owned();
         self.kernel.write(move |desk| reading::vouch(desk, &bot, until)).await.map_err(unstored)
+    }
+
+    /// In the store for a restart, and in memory since the store may fail.
+    async fn note_loss(&mut self) {
+        self.suspect_loss = true;
+        let channel = self.line.channel.clone();
+        drop(self.kernel.write(move |desk| reading::note_gap(desk, &channel)).await);
     }
 
     async fn back_off(&mut self, fault: &Fault) {

@@ -65,19 +65,16 @@ pub(super) fn take_in(desk: &mut Desk, line: &BotLine, bot: &str, batch: Batch, 
 
 /// All that people sent before `until` has been taken in.
 pub(super) fn vouch(desk: &mut Desk, bot: &str, until: Time) -> Result<()> {
-    amend(desk, bot, |reading| Reading { read_until: until, ..reading })
-}
-
-/// Answers may have gone elsewhere until now.
-pub(super) fn note_gap(desk: &mut Desk, bot: &str) -> Result<()> {
-    let gap_at = just_after(desk.tx.now);
-    amend(desk, bot, |reading| Reading { gap_at, ..reading })
-}
-
-fn amend(desk: &mut Desk, bot: &str, change: impl FnOnce(Reading) -> Reading) -> Result<()> {
     if let Some(reading) = desk.tx.reading(bot)? {
-        desk.tx.save_reading(bot, &change(reading))?;
+        desk.tx.save_reading(bot, &Reading { read_until: until, ..reading })?;
     }
+    desk.settle_overdue()
+}
+
+/// Answers may have gone elsewhere until now. By channel, since a bot that cannot connect has not given its id.
+pub(super) fn note_gap(desk: &mut Desk, channel: &str) -> Result<()> {
+    let gap_at = just_after(desk.tx.now);
+    desk.tx.set_gap(channel, gap_at)?;
     desk.settle_overdue()
 }
 

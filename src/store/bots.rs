@@ -60,6 +60,10 @@ impl Tx<'_> {
         )
     }
 
+    pub fn set_gap(&mut self, channel: &str, at: Time) -> Result<()> {
+        self.change("UPDATE bots SET gap_at = $2 WHERE channel = $1", params![channel, at])
+    }
+
     /// Notes an update, and tells whether it is new.
     pub fn first_sight(&mut self, bot: &str, key: &str) -> Result<bool> {
         let (sql, now) =
@@ -70,6 +74,7 @@ impl Tx<'_> {
     /// Keeps a bot's cards working after its channel got another name in the config.
     pub fn rename_channel(&mut self, from: &str, to: &str) -> Result<()> {
         self.change("UPDATE deliveries SET channel = $2 WHERE channel = $1", params![from, to])?;
+        self.change("UPDATE bots SET channel = $2 WHERE channel = $1", params![from, to])?;
         let lanes = self.lanes_with_work()?;
         self.changes.lanes.extend(lanes);
         Ok(())

@@ -46,14 +46,22 @@ async fn so_are_taps_turned_off_in_vk() {
 
 #[tokio::test]
 async fn a_webhook_found_at_start_up_still_counts_once_it_is_cleared() {
-    let (mut rig, ends) = Rig::private(Yandex, POLICY).await;
-    let approval = ask(&rig).await;
-    rig.daemon.stop().await;
-    ends.bot.set_webhook(WEBHOOK);
-    rig.daemon.start().await;
-    webhook_is_reported(&rig).await;
-    ends.bot.set_webhook(None);
-    assert_eq!(status_at_deadline(&rig, &approval).await, "expired");
+    for restarts_again in [false, true] {
+        let (mut rig, ends) = Rig::private(Yandex, POLICY).await;
+        let approval = ask(&rig).await;
+        rig.daemon.stop().await;
+        ends.bot.set_webhook(WEBHOOK);
+        rig.daemon.start().await;
+        webhook_is_reported(&rig).await;
+        if restarts_again {
+            rig.daemon.stop().await;
+        }
+        ends.bot.set_webhook(None);
+        if restarts_again {
+            rig.daemon.start().await;
+        }
+        assert_eq!(status_at_deadline(&rig, &approval).await, "expired");
+    }
 }
 
 #[tokio::test]
