@@ -13,7 +13,10 @@ const USUAL_PATH: &str = "/bin:/usr/bin";
 const HEAD_BYTES: u64 = 256;
 
 pub fn check(program: &str) -> anyhow::Result<()> {
-    check_script(&find(program)?)
+    let file = find(program)?;
+    // Which file it is matters where PATH holds several of that name.
+    check_script(&file)
+        .map_err(|fault| if program.contains('/') { fault } else { fault.context(file.display().to_string()) })
 }
 
 fn find(program: &str) -> anyhow::Result<PathBuf> {
@@ -58,6 +61,7 @@ fn check_script(file: &Path) -> anyhow::Result<()> {
         ensure!(head.contains('\0'), "it names no interpreter; give it a first line such as #!/bin/sh");
         return Ok(());
     };
+    ensure!(!line.ends_with('\r'), "it has Windows line ends; save it with LF");
     let words: Vec<&str> = line.split([' ', '\t']).filter(|word| !word.is_empty()).collect();
     let is_name = |word: &str| !word.starts_with('-') && !word.contains('=');
     let (name, found) = match words[..] {
@@ -65,6 +69,5 @@ fn check_script(file: &Path) -> anyhow::Result<()> {
         [env, name] if env.ends_with("/env") && is_name(name) => (name, find(name)),
         [name, ..] => (name, executable(name.into())),
     };
-    ensure!(!name.ends_with('\r'), "it has Windows line ends; save it with LF");
     found.map(drop).with_context(|| format!("its #! line names {name}"))
 }

@@ -103,6 +103,7 @@ async fn nobody_is_asked_about_a_command_that_cannot_start() {
         ("#!/no/such/shell -e\n", "its #! line names /no/such/shell: there is no such file"),
         ("#!/usr/bin/env no-such-shell\n", "its #! line names no-such-shell: it is not in PATH"),
         ("#!/bin/sh\r\n", "Windows line ends"),
+        ("#!/bin/sh -e\r\n", "Windows line ends"),
         ("#!/usr/bin/env sh\r\n", "Windows line ends"),
         ("\u{FEFF}#!/bin/sh\n", "byte order mark"),
         ("", "#!/bin/sh"),
@@ -126,6 +127,10 @@ async fn a_script_is_found_as_a_shell_finds_it() {
         decide(&daemon, true).await;
         assert_eq!(ended(waiting).await.stdout, "hello\n");
     }
+    write_program(&daemon, "first/stale", "#!/gone/python\n").await;
+    let mut command = daemon.command("agent", &["run", "stale"]);
+    command.env("PATH", "first");
+    expect_not_run(&daemon, start(command), "first/stale: its #! line names /gone/python").await;
 }
 
 #[tokio::test]
