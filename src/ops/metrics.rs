@@ -54,7 +54,6 @@ pub(super) async fn serve(
 impl Figures {
     async fn read(kernel: &Kernel) -> kernel::Result<Self> {
         let (statuses, now) = (channel_statuses(kernel).await?, kernel.clock().now());
-        let zone = kernel.settings().config.timezone.clone();
         let read = kernel.read(move |db| {
             let (failures, mut channels) = (db.failures()?, Vec::new());
             for ChannelStatus { name, healthy, backlog, .. } in statuses {
@@ -64,7 +63,7 @@ impl Figures {
             }
             let (pending, oldest_pending) = db.open_requests()?;
             let requests = db.last_request()?.map_or(0, |(number, ..)| number);
-            Ok(Self { now, requests, pending, oldest_pending, totals: tally::totals(db, &zone)?, channels })
+            Ok(Self { now, requests, pending, oldest_pending, totals: tally::totals(db)?, channels })
         });
         read.await
     }

@@ -32,8 +32,8 @@ struct Saved {
     totals: Totals,
 }
 
-pub fn totals(db: &mut Db, zone: &TimeZone) -> Result<Totals> {
-    let Saved { seq, mut totals, .. } = Saved::read(db, zone)?;
+pub fn totals(db: &mut Db) -> Result<Totals> {
+    let Saved { seq, mut totals, .. } = db.setting(SETTING)?.unwrap_or_default();
     each_closing_after(db, seq, |closing| totals.count(&closing))?;
     Ok(totals)
 }
@@ -65,9 +65,9 @@ pub fn each_day(
     Ok(())
 }
 
-/// Saves the counts whenever the log has grown by a stretch. Ends only with an error.
+/// Saves the counts whenever the log has grown by a stretch, or the zone may have changed. Ends only with an error.
 pub(crate) async fn keep_up(kernel: &Kernel) -> kernel::Result<()> {
-    let mut head = kernel.bus().events();
+    let (mut head, mut reloads) = (kernel.bus().events(), kernel.reloads());
     loop {
         let zone = kernel.settings().config.timezone.clone();
         let (after, saved, days) = kernel.read(move |db| count_a_stretch(db, &zone)).await?;
@@ -76,7 +76,10 @@ pub(crate) async fn keep_up(kernel: &Kernel) -> kernel::Result<()> {
             kernel.write(move |desk| Ok(save(desk.tx, after, &saved, days)?)).await?;
         }
         if seq - after < STRETCH {
-            drop(head.wait_for(|head| *head >= seq + STRETCH).await);
+            tokio::select! {
+                _ = head.wait_for(|head| *head >= seq + STRETCH) => {}
+                _ = reloads.changed() => {}
+            }
         }
     }
 }
