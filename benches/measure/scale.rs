@@ -114,6 +114,7 @@ pub async fn history() {
         "audit?tool=tool_3",
         "approvals?status=denied&tool=tool_3",
         "approvals?status=all&tenant_id=n-7&agent_id=a-1&template=p-1",
+        "approvals?status=all&tool=tool_3&tenant_id=n-8",
         "audit?tool=none",
         "audit?tool=tool_3&cursor=2900000",
         "audit?tenant_id=n-7&cursor=2900000",

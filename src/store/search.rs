@@ -82,17 +82,17 @@ impl Filter {
     /// The one that is likely to leave the fewest rows comes first.
     fn labels(&self) -> Vec<Label<'_>> {
         let status = self.status.map(<&str>::from);
-        let (pending, closed) = if self.status == Some(Status::Pending) { (status, None) } else { (None, status) };
+        let (usual, unusual) = if self.status == Some(Status::Approved) { (status, None) } else { (None, status) };
         let narrowest_first = [
             ("trace_id", self.trace_id.as_deref()),
             ("session_id", self.session_id.as_deref()),
             ("delegate", self.delegate.as_deref()),
-            ("status", pending),
+            ("status", unusual),
             ("tenant_id", self.tenant_id.as_deref()),
             ("agent_id", self.agent_id.as_deref()),
-            ("template", self.template.as_deref()),
             ("tool", self.tool.as_deref()),
-            ("status", closed),
+            ("template", self.template.as_deref()),
+            ("status", usual),
             ("token", self.token.as_deref()),
         ];
         narrowest_first.into_iter().filter_map(|(column, value)| Some((column, value?))).collect()
@@ -122,16 +122,24 @@ impl Db {
     pub(super) fn narrow<'a>(&mut self, filter: &'a Filter, conditions: &mut Conditions<'a>) -> Result<bool> {
         let mut labels = filter.labels();
         if labels.len() > 1 {
-            let count = |&(column, value): &Label| {
-                let some = format!("SELECT 1 FROM approvals WHERE {column} = $1 LIMIT {MANY}");
-                self.int(&format!("SELECT COUNT(*) FROM ({some}) AS found"), params![value])
-            };
-            // The token has no index over closed requests.
-            let counts = labels.iter().take_while(|(column, _)| *column != "token").map(count);
-            let counts = counts.collect::<Result<Vec<_>>>()?;
+            let counts = self.counts(&labels)?;
             labels.swap(0, (0..counts.len()).min_by_key(|index| counts[*index]).unwrap_or(0));
         }
         Ok(filter.narrow_by(labels, conditions))
+    }
+
+    /// Whether one of the filter's labels is on few requests.
+    pub(super) fn is_rare(&mut self, filter: &Filter) -> Result<bool> {
+        Ok(self.counts(&filter.labels())?.into_iter().any(|count| count < MANY))
+    }
+
+    /// How many requests have each label, up to [`MANY`]. Not for the token, which has no index over closed requests.
+    fn counts(&mut self, labels: &[Label]) -> Result<Vec<i64>> {
+        let count = |&(column, value): &Label| {
+            let some = format!("SELECT 1 FROM approvals WHERE {column} = $1 LIMIT {MANY}");
+            Ok(self.int(&format!("SELECT COUNT(*) FROM ({some}) AS found"), params![value])?.unwrap_or(0))
+        };
+        labels.iter().take_while(|(column, _)| *column != "token").map(count).collect()
     }
 
     /// Open requests come oldest first, as a queue; any other list comes newest first.

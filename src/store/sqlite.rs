@@ -111,7 +111,8 @@ impl Driver for SqliteDriver {
 
     fn define(&mut self, sql: &str) -> Result<()> {
         // Only this spelling makes the key the row id, which saves an index.
-        Ok(self.connection.execute_batch(&sql.replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY"))?)
+        let sql = sql.replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY");
+        Ok(self.connection.execute_batch(&sql.replace("/*+", "").replace("+*/", ""))?)
     }
 
     fn begin_write(&mut self) -> Result<Option<Time>> {
@@ -160,5 +161,8 @@ mod tests {
             let plan = db.all(&sql, &[], |row| Ok(row.text(3)?.to_owned())).unwrap().concat();
             assert!(plan.contains(index), "{condition}: {plan}");
         }
+        let sql = "EXPLAIN QUERY PLAN SELECT number FROM approvals WHERE status = $1 AND tool || '' = $2";
+        let plan = db.all(sql, &[], |row| Ok(row.text(3)?.to_owned())).unwrap().concat();
+        assert!(plan.contains("COVERING INDEX approvals_by_status"), "{plan}");
     }
 }

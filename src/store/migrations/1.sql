@@ -26,13 +26,20 @@ CREATE TABLE approvals (
 );
 -- Each index is partial on its first column, even one that is never null. Otherwise PostgreSQL, planning while the
 -- table is small, may look for a later column by reading the whole index, and keep that plan as the table grows.
-CREATE INDEX approvals_by_status ON approvals (status, number) WHERE status IS NOT NULL;
-CREATE INDEX approvals_by_tool ON approvals (tool, number) WHERE tool IS NOT NULL;
-CREATE INDEX approvals_by_template ON approvals (template, number) WHERE template IS NOT NULL;
+-- SQLite also takes the columns in marked comments, and so tests a filter's other labels without reading the row.
+-- In PostgreSQL, long labels would not fit into one entry.
+CREATE INDEX approvals_by_status ON approvals (status, number /*+, tenant_id, agent_id, tool, template +*/)
+    WHERE status IS NOT NULL;
+CREATE INDEX approvals_by_tool ON approvals (tool, number /*+, tenant_id, agent_id, template +*/)
+    WHERE tool IS NOT NULL;
+CREATE INDEX approvals_by_template ON approvals (template, number /*+, tenant_id, agent_id, tool +*/)
+    WHERE template IS NOT NULL;
 CREATE INDEX approvals_by_trace ON approvals (trace_id, number) WHERE trace_id IS NOT NULL;
 CREATE INDEX approvals_by_session ON approvals (session_id, number) WHERE session_id IS NOT NULL;
-CREATE INDEX approvals_by_tenant ON approvals (tenant_id, number) WHERE tenant_id IS NOT NULL;
-CREATE INDEX approvals_by_agent ON approvals (agent_id, number) WHERE agent_id IS NOT NULL;
+CREATE INDEX approvals_by_tenant ON approvals (tenant_id, number /*+, agent_id, tool, template +*/)
+    WHERE tenant_id IS NOT NULL;
+CREATE INDEX approvals_by_agent ON approvals (agent_id, number /*+, tenant_id, tool, template +*/)
+    WHERE agent_id IS NOT NULL;
 CREATE INDEX approvals_by_delegate ON approvals (delegate, number) WHERE delegate IS NOT NULL;
 CREATE UNIQUE INDEX approvals_by_repeat_key ON approvals (repeat_key) WHERE repeat_key IS NOT NULL;
 CREATE INDEX approvals_by_join_key ON approvals (join_key, number) WHERE join_key IS NOT NULL;
