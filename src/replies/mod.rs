@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use crate::approval::Identity;
 use crate::delivery::BotLine;
 use crate::kernel::{Error, Kernel, Result};
+use crate::store::Reading;
 use crate::time::{SECOND, Time};
 
 /// Two of these fit into the gap that would void a silence.
@@ -114,6 +115,8 @@ impl Receiver {
             if !desk.settings.config.channels.iter().any(|known| known.name == reading.channel) {
                 desk.tx.rename_channel(&reading.channel, &channel)?;
             }
+            let reading = Reading { channel, ..reading };
+            desk.tx.save_reading(&bot, &reading)?;
             Ok(Some(reading.position))
         });
         resume.await

@@ -74,7 +74,12 @@ pub(super) fn vouch(desk: &mut Desk, bot: &str, until: Time) -> Result<()> {
 /// Answers may have gone elsewhere until now. By channel, since a bot that cannot connect has not given its id.
 pub(super) fn note_gap(desk: &mut Desk, channel: &str) -> Result<()> {
     let gap_at = just_after(desk.tx.now);
-    desk.tx.set_gap(channel, gap_at)?;
+    for name in desk.tx.read_channels()? {
+        // A name that the config no longer has may be this channel's old one.
+        if name == channel || !desk.settings.config.channels.iter().any(|known| known.name == name) {
+            desk.tx.set_gap(&name, gap_at)?;
+        }
+    }
     desk.settle_overdue()
 }
 

@@ -41,6 +41,11 @@ impl Db {
         )
     }
 
+    /// The names under which bots were last read.
+    pub fn read_channels(&mut self) -> Result<Vec<String>> {
+        self.all("SELECT DISTINCT channel FROM bots", &[], |row| Ok(row.text(0)?.to_owned()))
+    }
+
     pub fn health(&mut self, channel: &str) -> Result<Option<Health>> {
         self.one("SELECT error, since, checked_at FROM channel_health WHERE channel = $1", params![channel], |row| {
             Ok(Health { error: row.optional_string(0)?, since: row.time(1)?, checked_at: row.time(2)? })
@@ -74,7 +79,6 @@ impl Tx<'_> {
     /// Keeps a bot's cards working after its channel got another name in the config.
     pub fn rename_channel(&mut self, from: &str, to: &str) -> Result<()> {
         self.change("UPDATE deliveries SET channel = $2 WHERE channel = $1", params![from, to])?;
-        self.change("UPDATE bots SET channel = $2 WHERE channel = $1", params![from, to])?;
         let lanes = self.lanes_with_work()?;
         self.changes.lanes.extend(lanes);
         Ok(())

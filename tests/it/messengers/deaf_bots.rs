@@ -65,6 +65,22 @@ async fn a_webhook_found_at_start_up_still_counts_once_it_is_cleared() {
 }
 
 #[tokio::test]
+async fn so_does_one_found_under_a_new_name_of_the_channel() {
+    let (mut rig, ends) =
+        Rig::start(Yandex, POLICY, |ends| vec![ends.bot.entry(Some(&ends.bot.private(1)), "name: before")]).await;
+    let approval = ask(&rig).await;
+    rig.daemon.stop().await;
+    rig.daemon.configure(|yaml| *yaml = yaml.replace("name: before", "name: after"));
+    ends.bot.set_webhook(WEBHOOK);
+    rig.daemon.start().await;
+    webhook_is_reported(&rig).await;
+    rig.daemon.stop().await;
+    ends.bot.set_webhook(None);
+    rig.daemon.start().await;
+    assert_eq!(status_at_deadline(&rig, &approval).await, "expired");
+}
+
+#[tokio::test]
 async fn a_webhook_that_was_found_is_remembered_across_a_restart() {
     let (mut rig, ends) = Rig::private(Telegram, POLICY).await;
     let approval = ask(&rig).await;
