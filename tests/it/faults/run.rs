@@ -15,6 +15,7 @@ use signoff_channels::sim::{Call, Fault, SimMessage, WebhookReceiver};
 use super::checker::{Found, Told, violations};
 use super::story::Team;
 use crate::support::{Api, Bot, Chat, Daemon, PATIENCE, Setup, eventually};
+use crate::web::Visitor;
 
 const TEAMS: u32 = 8;
 
@@ -27,10 +28,13 @@ async fn nothing_acknowledged_is_lost_under_kills_and_failing_messengers() {
     let (kills, seed) = (setting("SIGNOFF_KILLS", 15), setting("SIGNOFF_SEED", 1));
     let (bots, webhook) = (join_all(Service::ALL.map(Bot::start)).await, WebhookReceiver::start().await);
     let mut daemon = start(&bots, &webhook).await;
+    let inbox = Visitor::signed_in(&daemon, "anna").await;
     let team = |number| Team {
         number,
         agent: daemon.api("agent"),
         operator: daemon.api("anna"),
+        inbox: &inbox,
+        site: daemon.api("shop"),
         chats: Team::chats(&bots, number),
     };
     let teams: Vec<Team> = (1..=TEAMS).map(team).collect();

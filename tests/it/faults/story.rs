@@ -11,12 +11,19 @@ use signoff_channels::sim::SimMessage;
 
 use super::checker::{Cast, Told};
 use crate::support::{Api, Bot, Chat, GLANCE, Reply};
+use crate::web::Visitor;
 
-/// One agent, and the people who approve its tools: one in each messenger, and one with a token.
+const OPERATOR: &str = "op:anna";
+const END_USER: &str = "web:1";
+
+/// One agent, and the people who approve its tools: one in each messenger, one with a token, and its end user.
 pub struct Team<'a> {
     pub number: u32,
     pub agent: Api,
     pub operator: Api,
+    /// The operator, signed in.
+    pub inbox: &'a Visitor,
+    pub site: Api,
     pub chats: Vec<Chat<'a>>,
 }
 
@@ -37,21 +44,25 @@ impl<'a> Team<'a> {
         bots.iter().map(|bot| bot.private(number)).collect()
     }
 
-    /// A tool for each quorum.
+    /// A tool for each quorum, and one for the end user.
     pub fn policies(bots: &'a [Bot], number: u32) -> String {
-        let approvers: Vec<String> =
-            Self::chats(bots, number).iter().map(Chat::who).chain(["op:anna".into()]).collect();
+        let approvers: Vec<String> = Self::chats(bots, number).iter().map(Chat::who).chain([OPERATOR.into()]).collect();
         let tool = |quorum| {
             format!("  - {{ name: t{number}q{quorum}, approval: {{ approvers: {approvers:?}, quorum: {quorum} }} }}\n")
         };
-        tool(1) + &tool(2)
+        tool(1) + &tool(2) + &format!("  - {{ name: t{number}own, approval: {{ approver: end_user }} }}\n")
     }
 
     pub async fn story(&self, seed: u64) -> Told {
         let mut random = StdRng::seed_from_u64(seed);
-        let (needed, key) = (random.random_range(1..=2), format!("story-{seed}"));
-        let action = json!({"tool": format!("t{}q{needed}", self.number), "details": {"order": seed}});
+        let (in_widget, key) = (random.random_bool(0.15), format!("story-{seed}"));
+        let needed = if in_widget { 1 } else { random.random_range(1..=2) };
+        let tool = if in_widget { format!("t{}own", self.number) } else { format!("t{}q{needed}", self.number) };
+        let action = json!({"tool": tool, "details": {"order": seed}});
         let mut call = action.clone();
+        if in_widget {
+            (call["origin"], call["session_id"]) = (json!({"user": END_USER}), json!(key));
+        }
         call["idempotency_key"] = json!(key);
         call["timeout_secs"] = json!(random.random_range(2..8));
         let created = insist(&self.agent, Method::POST, "/v1/approvals", &call).await;
@@ -59,22 +70,18 @@ impl<'a> Team<'a> {
         let (approval, path) = (created.json.clone(), Api::path(&created.json));
         let mut told = Told { key, id: approval["request_id"].as_str().unwrap().into(), needed, ..Told::default() };
 
+        if in_widget {
+            told.casts.push(self.vote_in_widget(&approval, random.random_bool(0.85)).await);
+        }
         // The last is the person with a token.
-        let mut voters: Vec<usize> = (0..=self.chats.len()).collect();
+        let mut voters: Vec<usize> = (0..=self.chats.len()).filter(|_| !in_widget).collect();
         voters.shuffle(&mut random);
         for voter in voters.into_iter().take(random.random_range(0..=3)) {
             let (approved, by_button) = (random.random_bool(0.85), random.random_bool(0.5));
             match self.chats.get(voter) {
                 Some(chat) => told.casts.extend(answer(chat, &approval, approved, by_button).await),
-                None => {
-                    let reply = insist(&self.operator, Method::POST, &path, &json!({"approved": approved})).await;
-                    told.casts.push(Cast {
-                        who: "op:anna".into(),
-                        approved,
-                        acknowledged: reply.status == 200,
-                        ..Cast::default()
-                    });
-                }
+                None if by_button => told.casts.push(self.vote_in_inbox(&told.id, approved).await),
+                None => told.casts.push(vote(&self.operator, OPERATOR, &approval, approved).await),
             }
         }
         if random.random_bool(0.1) {
@@ -102,6 +109,31 @@ impl<'a> Team<'a> {
         }
         told
     }
+
+    async fn vote_in_widget(&self, approval: &Value, approved: bool) -> Cast {
+        let session = json!({"user": END_USER, "session_id": approval["session_id"]});
+        let issued = insist(&self.site, Method::POST, "/v1/widget/tokens", &session).await.expect(200);
+        let widget = Api { token: issued["token"].as_str().unwrap().into(), ..self.site.clone() };
+        vote(&widget, END_USER, approval, approved).await
+    }
+
+    async fn vote_in_inbox(&self, id: &str, approved: bool) -> Cast {
+        let choice = [("choice", if approved { "approve" } else { "deny" })];
+        let status = loop {
+            match self.inbox.form(&format!("/{id}"), &choice).header("origin", &self.operator.url).send().await {
+                Ok(page) if !page.status().is_server_error() => break page.status(),
+                _ => tokio::time::sleep(GLANCE).await,
+            }
+        };
+        assert!([303, 404, 409].contains(&status.as_u16()), "{status}");
+        Cast { who: OPERATOR.into(), approved, acknowledged: status == 303, ..Cast::default() }
+    }
+}
+
+async fn vote(api: &Api, who: &str, approval: &Value, approved: bool) -> Cast {
+    let reply = insist(api, Method::POST, &Api::path(approval), &json!({"approved": approved})).await;
+    assert!([200, 404, 409].contains(&reply.status), "{reply:?}");
+    Cast { who: who.into(), approved, acknowledged: reply.status == 200, ..Cast::default() }
 }
 
 /// Answers in a messenger, if the card arrives before the person loses interest.

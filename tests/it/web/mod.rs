@@ -10,7 +10,8 @@ mod visitor;
 use signoff::time::{Clock, Time};
 
 use crate::support::{Daemon, Setup};
-use visitor::{Page, Visitor};
+use visitor::Page;
+pub use visitor::Visitor;
 
 fn clock() -> Clock {
     Clock::simulated("2027-03-10T12:00:00Z".parse::<Time>().unwrap())
