@@ -37,6 +37,9 @@ async fn main() {
     if wanted("history") {
         scale::history().await;
     }
+    if wanted("large") {
+        scale::large_requests().await;
+    }
     if wanted("replicas") {
         match std::env::var("SIGNOFF_BENCH_POSTGRES") {
             Ok(url) => cycles::replicas(&url).await,

@@ -132,6 +132,25 @@ pub async fn history() {
         time(&format!("the inbox's history{filter}"), 5, async || drop(inbox.get(&page).await)).await;
     }
 
+    audit_commands(daemon).await;
+}
+
+pub async fn large_requests() {
+    let (daemon, [_, (_, details)]) = (Daemon::start(REFUNDS, "").await, payloads());
+    let (mut agent, mut operator) = (daemon.agent().await, daemon.operator().await);
+    for n in 0..200 {
+        let path = path_in(&agent.post("/v1/approvals", &call("refund", &details)).await);
+        if n % 2 == 0 {
+            operator.post(&path, APPROVE).await;
+        }
+    }
+    let mut inbox = browser(&daemon).await;
+    time("200 of 1 MiB, half of them open: the queue page", 5, async || drop(inbox.get("/approvals").await)).await;
+    time("the history page", 5, async || drop(inbox.get("/approvals/history").await)).await;
+    audit_commands(&daemon).await;
+}
+
+async fn audit_commands(daemon: &Daemon) {
     for args in [&["audit", "verify"][..], &["audit", "export"], &["audit", "export", "--format", "csv"]] {
         let started = Instant::now();
         assert!(daemon.command(args).stdout(Stdio::null()).status().await.unwrap().success());

@@ -93,7 +93,13 @@ async fn a_filter_misses_nothing_in_a_long_log_whose_clock_was_set_back() {
         let clock = Clock::simulated(origin + Duration::from_millis(start));
         let kernel = daemon.open_kernel(&clock).await;
         for n in 0..100 {
-            let tool = if n < 3 { "rare" } else { "common" };
+            let tool = if first_id.is_none() {
+                "first"
+            } else if n < 3 {
+                "rare"
+            } else {
+                "common"
+            };
             let call = Call { template: Some(tool.into()), ..Call::new(tool, Default::default()) };
             let (made, _) = kernel.request_approval(&agent, call).await.unwrap();
             first_id.get_or_insert(made.approval.request.id.clone());
@@ -108,12 +114,14 @@ async fn a_filter_misses_nothing_in_a_long_log_whose_clock_was_set_back() {
 
     let tool = |name: &str| Filter { tool: Some(name.into()), ..Filter::default() };
     let filters = [
-        (Filter::default(), &["rare", "common"][..]),
+        (Filter::default(), &["first", "rare", "common"][..]),
         (tool("rare"), &["rare"]),
         (tool("common"), &["common"]),
         (tool("none"), &[]),
         (Filter { template: Some("common".into()), ..tool("rare") }, &[]),
         (Filter { scope: Scope(Some(vec!["rare".into(), "none".into()])), ..Filter::default() }, &["rare"]),
+        // Its two events are further apart than the log is read for one page.
+        (Filter { scope: Scope(Some(vec!["first".into()])), ..Filter::default() }, &["first"]),
     ];
     let at = |second: u64| Some(origin + secs(second));
     let periods = [(None, None), (at(351), None), (None, at(122)), (at(200), at(302)), (at(900), None), (None, at(1))];

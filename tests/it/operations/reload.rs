@@ -21,6 +21,16 @@ async fn reload(daemon: &mut Daemon, change: impl FnOnce(&mut String)) -> String
 }
 
 #[tokio::test]
+async fn a_new_zone_has_its_days_counted_and_saved_in_sqlite() {
+    let mut daemon = Setup::new("timezone: UTC").spawn().await;
+    daemon.api("agent").ask(json!({"tool": "pay"})).await;
+    reload(&mut daemon, |yaml| *yaml = yaml.replace("UTC", "Asia/Tokyo")).await;
+    let database = rusqlite::Connection::open(daemon.path("data/signoff.db")).unwrap();
+    let sql = "SELECT 1 FROM settings WHERE key = 'tally' AND value LIKE '%Asia/Tokyo%'";
+    eventually("the counts to be saved", async || database.query_row(sql, [], |_| Ok(())).ok()).await;
+}
+
+#[tokio::test]
 async fn a_new_policy_binds_new_requests_and_not_open_ones() {
     let mut daemon = Setup::new("tools: [{ name: pay, approval: { quorum: 2 } }]").spawn().await;
     let (agent, anna) = (daemon.api("agent"), daemon.api("anna"));
