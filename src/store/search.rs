@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Db;
-use super::approvals::{SELECT, read};
+use super::approvals::read;
 use super::driver::{Param, Result, params};
 use crate::approval::{Approval, Scope, Status};
 use crate::time::Time;
@@ -153,7 +153,21 @@ impl Db {
         conditions.among("number", numbers);
         self.narrow(filter, &mut conditions)?;
         let rows = conditions.bind(limit as i64 + 1);
-        let sql = format!("{SELECT} WHERE 1 = 1{} ORDER BY number {order} LIMIT {rows}", conditions.sql);
+        // Only the rows that fit into the page are read whole, and one more to show that it is not the last.
+        let sql = format!(
+            "SELECT found, (SELECT request FROM approvals WHERE number = found),
+                (SELECT state FROM approvals WHERE number = found)
+            FROM (
+                SELECT found,
+                    SUM(size) OVER (ORDER BY found {order} ROWS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING) AS taken
+                FROM (
+                    SELECT number AS found, octet_length(request) AS size FROM approvals WHERE 1 = 1{}
+                    ORDER BY number {order} LIMIT {rows}
+                ) AS matching
+            ) AS summed
+            WHERE COALESCE(taken, 0) <= {PAGE_BYTES} ORDER BY found {order}",
+            conditions.sql
+        );
 
         let (mut items, mut bytes, mut more) = (Vec::new(), 0, false);
         self.driver.query(&sql, &conditions.params, &mut |row| {

@@ -71,13 +71,13 @@ async fn the_short_lists_are_paged_too() {
 async fn a_page_of_large_requests_is_cut_short_and_loses_none() {
     let (daemon, _) = start("").await;
     let call = json!({"tool": "a", "reason": " ".repeat(1_000_000)}).to_string();
-    for _ in 0..10 {
+    for _ in 0..12 {
         daemon.api("agent").ask(&call).await;
     }
     for (path, plural) in [("/v1/approvals", "approvals"), ("/v1/audit", "events")] {
         let first = daemon.api("anna").get(path).await.json;
         let rest = daemon.api("anna").get(&format!("{path}?cursor={}", first["next"].as_str().unwrap())).await.json;
-        assert_eq!((each(&first[plural], "tool").len(), each(&rest[plural], "tool").len()), (9, 1));
+        assert_eq!((each(&first[plural], "tool").len(), each(&rest[plural], "tool").len()), (9, 3));
     }
 }
 
