@@ -4,6 +4,7 @@
 
 mod approvals;
 mod audit;
+mod batching;
 mod bots;
 mod cards;
 mod db;

@@ -1,21 +1,20 @@
-//! The one thread that writes: it takes every waiting command and commits them together.
+//! The one thread that writes: it takes the waiting commands and commits them together.
 
 use std::collections::HashSet;
 use std::ops::{Deref, DerefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
+use std::time::Instant;
 
 use tokio::sync::oneshot;
 
+use super::batching::Waiting;
 use super::known::Known;
 use super::period::steady;
 use super::{Backend, Db, Delivery, Error, Head, Lane, Result};
 use crate::approval::Approval;
 use crate::time::{Clock, Time};
-
-/// Bounds how long the first command of a batch waits for the last.
-const LARGEST_BATCH: usize = 256;
 
 /// A command's view of the batch's transaction.
 pub struct Tx<'a> {
@@ -129,7 +128,7 @@ impl Writer {
         let work = move || match Db::connect(&*backend).and_then(|mut db| db.migrate().map(|()| db)) {
             Ok(db) => {
                 drop(report.send(Ok(())));
-                write_batches(db, &*backend, &clock, &waiting, &on_commit);
+                write_batches(db, &*backend, &clock, &mut Waiting::new(waiting), &on_commit);
             }
             Err(error) => drop(report.send(Err(error))),
         };
@@ -162,11 +161,11 @@ fn write_batches(
     db: Db,
     backend: &dyn Backend,
     clock: &Clock,
-    waiting: &mpsc::Receiver<Box<dyn Job>>,
+    waiting: &mut Waiting<Box<dyn Job>>,
     on_commit: &OnCommit,
 ) {
     let mut connection = Some(db);
-    while let Ok(first) = waiting.recv() {
+    while let Some(first) = waiting.first() {
         let mut batch = vec![first];
         // After a failure the connection is dropped, which rolls back, and the next batch opens another.
         let commit = connection.take().map_or_else(|| Db::connect(backend), Ok).and_then(|mut db| {
@@ -177,7 +176,7 @@ fn write_batches(
         if let Err(error) = &commit {
             tracing::error!(%error, "the store cannot be written");
             // Otherwise each of these would in turn wait out a database that does not answer.
-            batch.extend(waiting.try_iter());
+            batch.extend(waiting.all());
         }
         batch.into_iter().for_each(|job| job.answer(&commit));
     }
@@ -187,7 +186,7 @@ fn commit_batch(
     db: &mut Db,
     clock: &Clock,
     batch: &mut Vec<Box<dyn Job>>,
-    waiting: &mpsc::Receiver<Box<dyn Job>>,
+    waiting: &mut Waiting<Box<dyn Job>>,
 ) -> Result<Changes> {
     db.driver.begin_write()?.into_iter().for_each(|now| clock.follow(now));
     let ((mut head, mut last_event_at), mut changes) = (db.timed_head()?, Changes::default());
@@ -206,12 +205,12 @@ fn commit_batch(
             db.execute("ROLLBACK TO command", &[])?;
         }
         db.change("RELEASE command", &[])?;
-        match (batch.len() < LARGEST_BATCH).then(|| waiting.try_recv()) {
-            Some(Ok(next)) => batch.push(next),
-            _ => break,
-        }
+        let Some(next) = waiting.more() else { break };
+        batch.push(next);
     }
     changes.head = head.seq;
+    let committing = Instant::now();
     db.driver.commit(changes.are_news(earlier_head).then_some(&changes))?;
+    waiting.note_commit(committing.elapsed());
     Ok(changes)
 }
