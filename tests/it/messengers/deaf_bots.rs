@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use signoff_channels::Service::{self, Telegram, Vk, Yandex};
 use signoff_channels::sim::{Call, Fault, Quirk, Simulator};
 
-use super::rig::{Rig, code};
+use super::rig::{Ends, Rig, code};
 use crate::support::eventually;
 
 const POLICY: &str = "on_timeout: allow, timeout_secs: 40";
@@ -46,10 +46,12 @@ async fn so_are_taps_turned_off_in_vk() {
 
 #[tokio::test]
 async fn a_webhook_found_at_start_up_still_counts_once_it_is_cleared() {
-    for restarts_again in [false, true] {
-        let (mut rig, ends) = Rig::private(Yandex, POLICY).await;
+    for (restarts_again, name) in [(false, "name: first"), (true, "name: first"), (true, "name: renamed")] {
+        let notify = |ends: &Ends| vec![ends.bot.entry(Some(&ends.bot.private(1)), "name: first")];
+        let (mut rig, ends) = Rig::start(Yandex, POLICY, notify).await;
         let approval = ask(&rig).await;
         rig.daemon.stop().await;
+        rig.daemon.configure(|yaml| *yaml = yaml.replace("name: first", name));
         ends.bot.set_webhook(WEBHOOK);
         rig.daemon.start().await;
         webhook_is_reported(&rig).await;
@@ -62,22 +64,6 @@ async fn a_webhook_found_at_start_up_still_counts_once_it_is_cleared() {
         }
         assert_eq!(status_at_deadline(&rig, &approval).await, "expired");
     }
-}
-
-#[tokio::test]
-async fn so_does_one_found_under_a_new_name_of_the_channel() {
-    let (mut rig, ends) =
-        Rig::start(Yandex, POLICY, |ends| vec![ends.bot.entry(Some(&ends.bot.private(1)), "name: before")]).await;
-    let approval = ask(&rig).await;
-    rig.daemon.stop().await;
-    rig.daemon.configure(|yaml| *yaml = yaml.replace("name: before", "name: after"));
-    ends.bot.set_webhook(WEBHOOK);
-    rig.daemon.start().await;
-    webhook_is_reported(&rig).await;
-    rig.daemon.stop().await;
-    ends.bot.set_webhook(None);
-    rig.daemon.start().await;
-    assert_eq!(status_at_deadline(&rig, &approval).await, "expired");
 }
 
 #[tokio::test]
