@@ -29,3 +29,8 @@ pub mod web;
 pub(crate) fn random_hex<const BYTES: usize>() -> String {
     hex::encode(rand::random::<[u8; BYTES]>())
 }
+
+/// The first `longest` characters, and an ellipsis if there were more.
+pub(crate) fn shorten(text: &str, longest: usize) -> String {
+    text.chars().take(longest).chain(text.chars().nth(longest).map(|_| '…')).collect()
+}

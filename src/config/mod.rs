@@ -121,6 +121,10 @@ impl Config {
         Ok(Self { path: Some(path.into()), ..config })
     }
 
+    pub fn channel(&self, name: &str) -> Option<&Channel> {
+        self.channels.iter().find(|channel| channel.name == name)
+    }
+
     /// The config file in the working folder. A broken link counts, so that it is reported and not taken for none.
     pub fn default_file<'a>() -> Option<&'a Path> {
         DEFAULT_FILES.into_iter().map(Path::new).find(|path| path.symlink_metadata().is_ok())

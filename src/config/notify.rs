@@ -100,7 +100,7 @@ fn join_bot<'a>(entry: &Field<'a>, service: Service, secrets: &Secrets, bots: &m
 }
 
 fn add_channel(entry: &Field, channel: Channel, config: &mut Config) -> Result<()> {
-    if config.channels.iter().any(|other| other.name == channel.name) {
+    if config.channel(&channel.name).is_some() {
         return Err(entry.error(format_args!("is a second channel named {}; give it another `name`", channel.name)));
     }
     config.channels.push(channel);

@@ -38,7 +38,7 @@ fn key(token: &SecretString) -> LessSafeKey {
 }
 
 fn bot_token<'a>(config: &'a Config, channel: &str) -> Option<&'a SecretString> {
-    match &config.channels.iter().find(|known| known.name == channel)?.kind {
+    match &config.channel(channel)?.kind {
         ChannelKind::Messenger { connection, .. } => Some(&connection.token),
         ChannelKind::Webhook { .. } => None,
     }

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::intake::{Intake, check_label, parse_details};
-use super::summary::shorten;
 use super::{Caller, Desk, Error, Kernel, Result, clean_comment};
 use crate::approval::{Approval, Call, Id, Outcome, Payload, Reason, Refusal, ResultStatus, Status};
+use crate::shorten;
 use crate::store::Snapshot;
 use crate::time::MINUTE;
 

@@ -10,6 +10,7 @@ use super::{Kernel, Result};
 use crate::approval::{Context, Ruling};
 use crate::config::{Language, Llm};
 use crate::payload::Mask;
+use crate::shorten;
 
 const PATIENCE: Duration = Duration::from_secs(4);
 const LONGEST_TURN: usize = 2000;
@@ -61,8 +62,4 @@ async fn ask(llm: &Llm, context: &Context, language: Language) -> std::result::R
     let mut summary = text.ok_or("the reply holds no text")?.to_owned();
     Mask::default().dialogue(&mut summary);
     Ok(shorten(&summary, LONGEST_SUMMARY))
-}
-
-pub(super) fn shorten(text: &str, longest: usize) -> String {
-    text.chars().take(longest).chain(text.chars().nth(longest).map(|_| '…')).collect()
 }

@@ -112,7 +112,7 @@ impl Receiver {
         let (bot, channel) = (bot.to_owned(), self.line.channel.clone());
         let resume = self.kernel.write(move |desk| {
             let Some(reading) = desk.tx.reading(&bot)? else { return Ok(None) };
-            if !desk.settings.config.channels.iter().any(|known| known.name == reading.channel) {
+            if desk.settings.config.channel(&reading.channel).is_none() {
                 desk.tx.rename_channel(&reading.channel, &channel)?;
             }
             let reading = Reading { channel, ..reading };

@@ -76,7 +76,7 @@ pub(super) fn note_gap(desk: &mut Desk, channel: &str) -> Result<()> {
     let gap_at = just_after(desk.tx.now);
     for name in desk.tx.read_channels()? {
         // A name that the config no longer has may be this channel's old one.
-        if name == channel || !desk.settings.config.channels.iter().any(|known| known.name == name) {
+        if name == channel || desk.settings.config.channel(&name).is_none() {
             desk.tx.set_gap(&name, gap_at)?;
         }
     }

@@ -44,10 +44,7 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     });
     environment.add_function("t", translate);
     environment.add_filter("by_direction", by_direction);
-    environment.add_filter("shorten", |text: &str, longest: usize| match text.char_indices().nth(longest) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    });
+    environment.add_filter("shorten", crate::shorten);
     environment
 });
 
