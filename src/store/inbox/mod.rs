@@ -2,6 +2,8 @@
 
 mod passes;
 mod queue;
+mod sieve;
 
 pub use passes::PassKind;
 pub use queue::Queued;
+pub use sieve::{Effort, Sieve};

@@ -6,7 +6,7 @@ use axum::Extension;
 use axum::extract::State;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use minijinja::{Value, context};
+use minijinja::context;
 
 use super::audit::Chain;
 use super::chart::chart;
@@ -15,14 +15,14 @@ use super::page::{Answer, Page, Trouble};
 use super::search::Words;
 use super::session::Session;
 use super::summary::summary;
+use crate::approval::Status;
 use crate::kernel::Kernel;
-use crate::store::{self, Db, Filter};
+use crate::store::inbox::Effort;
+use crate::store::{self, Filter};
 use crate::time::Time;
 
-const PER_PAGE: usize = 50;
-/// A search reads at most this many stretches for one page, and then offers to go on.
-const MOST_STRETCHES: usize = 250;
-const STRETCH: usize = 200;
+/// A search that has read this much offers to go on.
+const PER_PAGE: Effort = Effort { found: 50, rows: 50_000, bytes: 256 << 20 };
 
 /// Whole days in the configured zone, both ends included.
 pub struct Period {
@@ -68,9 +68,11 @@ pub async fn show(
     let (period, now, check) = (Period::new(&kernel, &fields)?, kernel.clock().now(), chain.last_check());
     let read = kernel.read(move |db| {
         let of_tool = tool_filter(&session, &fields);
-        let status = fields.text("status").parse().ok();
+        let status = fields.text("status").parse().ok().filter(|status| *status != Status::Pending);
         let filter = Filter { status, since: period.since(), until: period.until(), ..of_tool.clone() };
-        let (requests, next) = find(db, &filter, &Words::new(fields.text("q")), fields.number("before"))?;
+        let (words, before) = (Words::new(fields.text("q")), fields.number("before"));
+        let store::Page { items: requests, next } =
+            db.sift(&filter, before, &words, PER_PAGE, |found| summary(found, &[]))?;
         Ok(context! {
             chart => chart(db, &of_tool, &period, now)?,
             head => session.caller.scope.0.is_none().then(|| db.head()).transpose()?.map(|head| head.to_string()),
@@ -81,28 +83,4 @@ pub async fn show(
         })
     });
     Ok(Page::new("history.html", read.await?))
-}
-
-/// One page, and where the next begins.
-fn find(
-    db: &mut Db,
-    filter: &Filter,
-    words: &Words,
-    mut cursor: Option<i64>,
-) -> store::Result<(Vec<Value>, Option<i64>)> {
-    let mut found = Vec::new();
-    for _ in 0..MOST_STRETCHES {
-        let stretch = db.list(filter, cursor, STRETCH)?;
-        for approval in stretch.items.iter().filter(|item| !item.is_pending() && words.are_all_in(item)) {
-            if found.len() == PER_PAGE {
-                return Ok((found, Some(approval.number + 1)));
-            }
-            found.push(summary(approval, &[]));
-        }
-        cursor = stretch.next;
-        if cursor.is_none() {
-            break;
-        }
-    }
-    Ok((found, cursor))
 }

@@ -13,7 +13,7 @@ use super::session::Session;
 use super::summary::{names, summaries};
 use crate::approval::{Scope, Severity, Status};
 use crate::kernel::Kernel;
-use crate::store::inbox::Queued;
+use crate::store::inbox::{Effort, Queued};
 use crate::store::{self, Db, Filter};
 
 const PER_PAGE: usize = 50;
@@ -48,12 +48,8 @@ impl Selection {
             return Ok(queue);
         }
         let open = Filter { status: Some(Status::Pending), scope: self.scope.clone(), ..Filter::default() };
-        let (mut matching, mut cursor) = (HashSet::new(), Some(0));
-        while cursor.is_some() {
-            let page = db.list(&open, cursor, 500)?;
-            matching.extend(page.items.iter().filter(|item| self.words.are_all_in(item)).map(|item| item.number));
-            cursor = page.next;
-        }
+        let found = db.sift(&open, None, &self.words, Effort::UNLIMITED, |found| found.number)?;
+        let matching: HashSet<i64> = found.items.into_iter().collect();
         queue.retain(|queued| matching.contains(&queued.number));
         Ok(queue)
     }

@@ -1,5 +1,8 @@
 use futures_util::future::join_all;
 use serde_json::json;
+use signoff::approval::Approval;
+use signoff::store::inbox::{Effort, Sieve};
+use signoff::store::{Db, Filter, Sqlite};
 use signoff::time::{DAY, MINUTE, SECOND};
 
 use super::{Visitor, clock, id, start};
@@ -101,6 +104,44 @@ async fn pages_and_exports_leave_nothing_out() {
     }
     assert_eq!((seen.len(), seen.iter().collect::<std::collections::HashSet<_>>().len()), (210, 210));
     assert_eq!(anna.get("/export?format=jsonl").await.html.lines().count(), 630);
+}
+
+#[tokio::test]
+async fn a_search_of_sqlite_that_stops_for_any_reason_goes_on_from_the_same_place() {
+    struct EveryThird;
+    impl Sieve for EveryThird {
+        fn may_pass(&self, _: [&str; 2]) -> bool {
+            true
+        }
+        fn passes(&self, approval: &Approval) -> bool {
+            approval.number % 3 == 0
+        }
+    }
+    let daemon = Setup::new("").on_sqlite().simulate(&clock()).await;
+    let agent = daemon.api("agent");
+    for _ in 0..150 {
+        daemon.api("boris").vote(&agent.ask(json!({"tool": "mail"})).await, false).await.expect(200);
+    }
+    join_all((0..70).map(|_| agent.ask(json!({"tool": "still_open"})))).await;
+
+    let mut db = Db::connect(&Sqlite::existing(&daemon.path("data")).unwrap()).unwrap();
+    let all = Effort::UNLIMITED;
+    let cases = [
+        (all, 1),
+        (Effort { found: 25, ..all }, 2),
+        (Effort { rows: 64, ..all }, 3),
+        (Effort { bytes: 1, ..all }, 150),
+    ];
+    for (effort, pages) in cases {
+        let (mut found, mut cursor) = (Vec::new(), None);
+        for left in (0..pages).rev() {
+            let page = db.sift(&Filter::default(), cursor, &EveryThird, effort, |found| found.number).unwrap();
+            assert_eq!(page.next.is_some(), left > 0);
+            found.extend(page.items);
+            cursor = page.next;
+        }
+        assert_eq!(found, (1..=50).rev().map(|n| n * 3).collect::<Vec<_>>());
+    }
 }
 
 #[tokio::test]

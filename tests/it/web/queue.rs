@@ -11,7 +11,9 @@ async fn the_most_urgent_come_first_and_filters_narrow_them() {
     let (daemon, _) = start("").await;
     let agent = daemon.api("agent");
     let late = agent.ask(r#"{"tool": "refund", "details": {"to": "\u041f\u0451\u0442\u0440", "off": "50%"}}"#).await;
-    let soon = agent.ask(json!({"tool": "refund", "timeout_secs": 60, "action": "Вернуть 500"})).await;
+    let soon = agent
+        .ask(json!({"tool": "refund", "timeout_secs": 60, "action": r#"Вернуть 500 в "Ромашку" из C:\кассы"#}))
+        .await;
     let high = agent.ask(json!({"tool": "drop_table", "severity": "high"})).await;
     let anna = Visitor::signed_in(&daemon, "anna").await;
     let by_id = format!("q={}", id(&soon));
@@ -23,6 +25,8 @@ async fn the_most_urgent_come_first_and_filters_narrow_them() {
         ("q=ПЕТР", vec![&late]),
         ("q=refund+вернуть", vec![&soon]),
         ("q=%25", vec![&late]),
+        ("q=%22ромашку%22+c:%5CКАССЫ", vec![&soon]),
+        ("q=.*", vec![]),
         (&by_id, vec![&soon]),
         ("q=timeout_secs", vec![]),
     ];
