@@ -7,7 +7,7 @@ use super::Problem;
 
 /// The handlers' own descriptions, with what they all share added once.
 pub(super) fn document() -> OpenApi {
-    let mut api = super::routes().into_openapi();
+    let mut api = super::operations::descriptions();
     api.info = Info::new("signoff", env!("CARGO_PKG_VERSION"));
     api.info.description = Some(env!("CARGO_PKG_DESCRIPTION").into());
     api.paths.add_path_operation("/metrics", vec![HttpMethod::Get], metrics());

@@ -6,22 +6,22 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
 use axum::extract::ConnectInfo;
 use hyper::Request;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
 use rustix::process::{Resource, getrlimit};
 use socket::Socket;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tower_service::Service;
 
 use crate::api::Crowded;
+use crate::web::widget::Entrance;
 
 /// A connection that sends no request for this long is closed. Longer than a proxy's usual idle time.
 const HEAD_PATIENCE: Duration = Duration::from_secs(75);
@@ -32,31 +32,36 @@ const LARGEST_HEAD: usize = 64 << 10;
 const MOST_FILES: u64 = 80_000;
 
 /// Written out because `axum::serve` puts no limit on a connection, or on their number.
-pub(super) async fn accept(mut listener: TcpListener, router: Router, tasks: &TaskTracker, stop: &CancellationToken) {
+pub(super) async fn accept(
+    mut listener: TcpListener,
+    entrance: Entrance,
+    tasks: &TaskTracker,
+    stop: &CancellationToken,
+) {
     let files = getrlimit(Resource::Nofile).current.unwrap_or(MOST_FILES).min(MOST_FILES) as usize;
     // An eighth of the files is kept for the store and the messengers, and another so that waiters cannot keep out
     // the votes that they wait for.
     let [places, lasting_places] = [7, 6].map(|eighths| Arc::new(Semaphore::new(files / 8 * eighths)));
     while let Ok(place) = places.clone().acquire_owned().await {
         let (stream, peer) = axum::serve::Listener::accept(&mut listener).await;
-        let (lasting, router, stop) = (lasting_places.clone().try_acquire_owned(), router.clone(), stop.child_token());
+        let (lasting, entrance, stop) =
+            (lasting_places.clone().try_acquire_owned(), entrance.clone(), stop.child_token());
         tasks.spawn(async move {
             let mut socket = Socket::new(stream);
-            serve(&mut socket, peer, lasting.is_err(), router, &stop).await;
+            serve(&mut socket, peer, lasting.is_err(), entrance, &stop).await;
             stop.run_until_cancelled(socket.close()).await;
             drop((place, lasting));
         });
     }
 }
 
-async fn serve(socket: &mut Socket, peer: SocketAddr, is_crowded: bool, router: Router, stop: &CancellationToken) {
-    let routes = TowerToHyperService::new(router);
+async fn serve(socket: &mut Socket, peer: SocketAddr, is_crowded: bool, entrance: Entrance, stop: &CancellationToken) {
     let service = service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(peer));
         if is_crowded {
             request.extensions_mut().insert(Crowded);
         }
-        routes.call(request)
+        entrance.routes_for(&request).clone().call(request)
     });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())

@@ -12,6 +12,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::delivery::Outlet;
 use crate::kernel::Kernel;
+use crate::web::widget::Entrance;
 use crate::{api, ops, web};
 
 /// How long calls and sends that are under way get to finish. What is cut off is repeated after a restart.
@@ -31,8 +32,9 @@ pub async fn serve_with(kernel: Kernel, listener: TcpListener, more: Router) -> 
     tasks.spawn(review_open_requests(kernel.clone()));
     tasks.spawn(kernel.clone().run_timers());
     tasks.spawn(lease::hold(kernel.clone(), channels::run));
-    let router = web::mount(api::router(kernel.clone()).merge(ops::router(kernel.clone())), kernel).merge(more);
-    stop.run_until_cancelled(http::accept(listener, router, &tasks, &stop)).await;
+    let router = web::mount(api::router(kernel.clone()).merge(ops::router(kernel.clone())), kernel.clone());
+    let entrance = Entrance::new(router.merge(more), kernel);
+    stop.run_until_cancelled(http::accept(listener, entrance, &tasks, &stop)).await;
 
     tasks.close();
     if tokio::time::timeout(GRACE, tasks.wait()).await.is_err() {

@@ -18,7 +18,7 @@ use crate::payload::{Json, Row};
 pub fn mount(api: Router, kernel: Kernel) -> Router {
     // A fallback, so that the demo can put its own page at `/`. Relative, for a proxy's path prefix.
     let bare_address = Router::new().route("/", get(Redirect::to("approvals"))).fallback_service(api.clone());
-    widget::mount(api.fallback_service(bare_address).merge(inbox::router(kernel.clone())), kernel)
+    api.fallback_service(bare_address).merge(inbox::router(kernel)).merge(widget::router())
 }
 
 fn rows(payload: &Payload) -> Vec<Row> {

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
-use axum::middleware::Next;
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 
@@ -15,14 +16,32 @@ use crate::kernel::{Caller, Error, Kernel};
 
 const EVENTS: &str = "/v1/events";
 
-pub(super) async fn admit(State(kernel): State<Kernel>, request: Request, next: Next) -> Response {
-    let secret = bearer(request.headers()).and_then(|token| token.strip_prefix(PREFIX)).map(str::to_owned);
-    if secret.is_none() && !is_widget_preflight(&request) {
-        return next.run(request).await;
+/// The daemon's routes, with and without the widget's checks. As a layer, those would slow every other call down.
+#[derive(Clone)]
+pub struct Entrance {
+    direct: Router,
+    for_widget: Router,
+}
+
+impl Entrance {
+    pub fn new(routes: Router, kernel: Kernel) -> Self {
+        let for_widget = Router::new().fallback_service(routes.clone()).layer(from_fn_with_state(kernel, admit));
+        Self { direct: routes, for_widget }
     }
+
+    pub fn routes_for<B>(&self, request: &Request<B>) -> &Router {
+        if secret_of(request).is_some() || is_widget_preflight(request) { &self.for_widget } else { &self.direct }
+    }
+}
+
+fn secret_of<B>(request: &Request<B>) -> Option<&str> {
+    bearer(request.headers())?.strip_prefix(PREFIX)
+}
+
+async fn admit(State(kernel): State<Kernel>, request: Request, next: Next) -> Response {
     let is_listed = |origin: &&HeaderValue| kernel.settings().config.widget_origins.iter().any(|own| own == *origin);
     let origin = request.headers().get(header::ORIGIN).filter(is_listed).cloned();
-    let mut response = match secret {
+    let mut response = match secret_of(&request).map(str::to_owned) {
         Some(secret) => serve(&kernel, secret, request, next).await.into_response(),
         None => preflight(origin.is_some()),
     };
@@ -41,7 +60,7 @@ fn is_widget_call(method: &str, path: &str) -> bool {
     }
 }
 
-fn is_widget_preflight(request: &Request) -> bool {
+fn is_widget_preflight<B>(request: &Request<B>) -> bool {
     let wanted = || request.headers().get(header::ACCESS_CONTROL_REQUEST_METHOD)?.to_str().ok();
     request.method() == Method::OPTIONS && wanted().is_some_and(|method| is_widget_call(method, request.uri().path()))
 }

@@ -56,7 +56,7 @@ struct WidgetQuestion {
 /// Every open request of the session, and its latest closed ones, oldest first, up to 4 MiB of text.
 #[utoipa::path(get, path = "/v1/widget/cards", operation_id = "list_widget_cards",
     responses((status = 200, description = "The cards", body = WidgetCards)))]
-pub(super) async fn list(State(kernel): State<Kernel>, Authenticated(caller): Authenticated) -> Answer {
+pub async fn list(State(kernel): State<Kernel>, Authenticated(caller): Authenticated) -> Answer {
     let Standing::Widget { session_id, .. } = &caller.standing else {
         return Err(Error::Forbidden("this needs a token from POST /v1/widget/tokens").into());
     };

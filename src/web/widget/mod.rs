@@ -1,27 +1,20 @@
 //! The widget for a site's own chat: its script, its tokens and its cards.
 
 mod access;
-mod cards;
-mod token;
+pub(crate) mod cards;
+pub(crate) mod token;
 
 use std::sync::LazyLock;
 
+use axum::Router;
 use axum::http::header;
 use axum::response::IntoResponse;
 use axum::routing::get;
-use axum::{Router, middleware};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
-use crate::kernel::Kernel;
+pub use access::Entrance;
 
-/// The widget's part of the API.
-pub fn routes() -> OpenApiRouter<Kernel> {
-    OpenApiRouter::new().routes(routes!(token::issue)).routes(routes!(cards::list))
-}
-
-pub(super) fn mount(router: Router, kernel: Kernel) -> Router {
-    router.route("/widget.js", get(script)).layer(middleware::from_fn_with_state(kernel, access::admit))
+pub(super) fn router() -> Router {
+    Router::new().route("/widget.js", get(script))
 }
 
 /// Joins the modules and the styles into one classic script, which any site can load with no CORS and no build.

@@ -20,7 +20,7 @@ const LONGEST_SESSION_ID: usize = 256;
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = WidgetVisitor)]
-pub(super) struct Visitor {
+pub struct Visitor {
     /// As in the requests' `origin.user`, such as `web:42`.
     user: Identity,
     /// As in the requests' `session_id`.
@@ -56,7 +56,7 @@ pub(super) struct Pass {
 /// For `frontend` tokens. It lasts 15 minutes, and sees only the requests of this user in this session.
 #[utoipa::path(post, path = "/v1/widget/tokens", operation_id = "issue_widget_token", request_body = Visitor,
     responses((status = 200, description = "A token to hand to that user's browser", body = WidgetToken)))]
-pub(super) async fn issue(
+pub async fn issue(
     State(kernel): State<Kernel>,
     Authenticated(caller): Authenticated,
     Body(visitor): Body<Visitor>,
