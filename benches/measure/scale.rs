@@ -85,7 +85,7 @@ pub async fn history() {
     let daemons = [Daemon::start(REFUNDS, "").await];
     let daemon = &daemons[0];
     let close = async |operator: &mut Wire, path: &str, n: usize| {
-        operator.post(path, if n.is_multiple_of(50) { r#"{"approved":false}"# } else { APPROVE }).await;
+        operator.post(path, if n.is_multiple_of(20) { r#"{"approved":false}"# } else { APPROVE }).await;
     };
     fill(daemon, 1_000_000, close).await;
     // In turns, since the machine's own speed drifts.
@@ -121,6 +121,11 @@ pub async fn history() {
         "audit?status=denied&cursor=2900000",
         "audit?tool=tool_3&cursor=3000000",
         "audit?since=2999-01-01",
+        // Each label is common, and yet nothing matches: `tool_0` is always denied, and the cycles have no template.
+        "approvals?status=approved&tool=tool_0",
+        "audit?status=approved&tool=tool_0",
+        "approvals?status=approved&tool=refund&agent_id=a-2",
+        "audit?template=p-1&cursor=3000000",
     ];
     for filter in filters {
         time(filter, 5, async || drop(operator.get(&format!("/v1/{filter}")).await)).await;

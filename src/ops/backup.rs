@@ -106,7 +106,7 @@ fn stage_backup(file: &Path, stage: &Path) -> anyhow::Result<()> {
     std::io::copy(&mut SIGNATURE.chain(source), &mut File::create(stage.join(FILE_NAME))?)?;
 
     let mut db = Db::connect(&Sqlite::existing(stage)?).context("it is damaged")?;
-    ensure!(db.setting::<usize>("format").is_ok_and(|format| format.is_some()), FOREIGN);
+    ensure!(db.format().is_ok_and(|format| format > 0), FOREIGN);
     db.migrate()?;
     db.verify(None).context("it is damaged")?.map_err(|finding| anyhow!("its audit log is not intact: {finding}"))?;
     Ok(())

@@ -67,7 +67,7 @@ impl Db {
     }
 
     pub fn claimed_by_call(&mut self, call_id: &str, join_key: &str) -> Result<Option<Approval>> {
-        self.approval_where("call_id = $1 AND join_key || '' = $2 LIMIT 1", params![call_id, join_key])
+        self.approval_where("call_id = $1 AND '' || join_key = $2 LIMIT 1", params![call_id, join_key])
     }
 
     /// The approvals whose timed grants have not run out; all of them, or those for one key.
@@ -119,14 +119,14 @@ impl Tx<'_> {
     pub fn insert_approval(&mut self, approval: &Approval, keys: &Keys, log: &[Event]) -> Result<i64> {
         let (request, call) = (&*approval.request, &approval.request.call);
         let (request_json, state_json) = (serde_json::to_string(request)?, serde_json::to_string(&approval.state)?);
-        let wake_at = approval.wake_at(self.now);
+        let (wake_at, latest_seq) = (approval.wake_at(self.now), self.head.seq + log.len() as i64);
         self.known.last_request = Some((approval.number, request.code.clone(), request.created_at));
         self.known.undelivered = Some(approval.number);
         self.change(
             "INSERT INTO approvals (number, status, wake_at, expires_at, created_at, severity, code, token, tool,
                  template, trace_id, session_id, tenant_id, agent_id, delegate, repeat_key, join_key, allowance_key,
-                 state, request)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)",
+                 state, request, latest_seq)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)",
             params![
                 approval.number,
                 <&str>::from(approval.state.status),
@@ -148,6 +148,7 @@ impl Tx<'_> {
                 &keys.allowance,
                 &state_json,
                 &request_json,
+                latest_seq,
             ],
         )?;
         self.changes.wake_by(wake_at);
@@ -164,9 +165,9 @@ impl Tx<'_> {
     /// Stores a new state with the events that led to it, and gives the first event's sequence number.
     pub fn update_approval(&mut self, approval: &Approval, log: &[Event]) -> Result<i64> {
         let (state, state_json) = (&approval.state, serde_json::to_string(&approval.state)?);
-        let wake_at = approval.wake_at(self.now);
+        let (wake_at, latest_seq) = (approval.wake_at(self.now), self.head.seq + log.len() as i64);
         self.change(
-            "UPDATE approvals SET status = $2, wake_at = $3, allows_until = $4, call_id = $5, state = $6
+            "UPDATE approvals SET status = $2, wake_at = $3, allows_until = $4, call_id = $5, state = $6, latest_seq = $7
              WHERE number = $1",
             params![
                 approval.number,
@@ -175,6 +176,7 @@ impl Tx<'_> {
                 state.allowance.map(|allowance| allowance.until),
                 state.claim.as_ref().and_then(|claim| claim.call_id.as_deref()),
                 &state_json,
+                latest_seq,
             ],
         )?;
         self.changes.wake_by(wake_at);

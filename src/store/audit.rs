@@ -15,7 +15,7 @@ use crate::time::Time;
 pub(super) const COLUMNS: &str = "audit.seq, audit.at, audit.approval, audit.event, audit.seal, audit.hash";
 
 /// How far the log is read for each event wanted, before the requests that match are looked up instead.
-const READ_PER_MATCH: i64 = 200;
+const READ_PER_MATCH: i64 = 40;
 
 /// The end of the chain, written `<seq>:<hash>`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -120,16 +120,13 @@ impl Db {
         }
         if !leaves_few {
             let near = seqs.start..seqs.end.min(seqs.start.saturating_add(wanted * READ_PER_MATCH));
-            let left = seqs.end.min(self.head()?.seq + 1).saturating_sub(seqs.start);
-            if left <= wanted || !self.is_rare(&filter.approvals)? {
-                let is_all = left <= wanted * READ_PER_MATCH;
-                // Not a join, which the planner would be free to turn around.
-                let sql = format!(" AND (SELECT 1 FROM approvals WHERE number = audit.approval{}) = 1", labels.sql);
-                let of_match = Conditions { sql, params: labels.params.clone() };
-                let found = self.entries("audit WHERE 1 = 1", of_match, filter, near, "audit.seq", wanted)?;
-                if is_all || found.len() as i64 == wanted {
-                    return Ok(found);
-                }
+            let is_all = seqs.end.min(self.head()?.seq + 1) <= near.end;
+            // Not a join, which the planner would be free to turn around.
+            let sql = format!(" AND (SELECT 1 FROM approvals WHERE number = audit.approval{}) = 1", labels.sql);
+            let of_match = Conditions { sql, params: labels.params.clone() };
+            let found = self.entries("audit WHERE 1 = 1", of_match, filter, near, "audit.seq", wanted)?;
+            if is_all || found.len() as i64 == wanted {
+                return Ok(found);
             }
             // Each request that opens from here on gives an event, so those past the first few cannot reach this page.
             let end = if filter.until.is_some() { self.first_opened_from(seqs.end)? } else { i64::MAX };
@@ -140,6 +137,7 @@ impl Db {
             let last = format!("SELECT number FROM approvals WHERE 1 = 1{} ORDER BY number", opening.sql);
             labels.sql += &format!(" AND approvals.number <= COALESCE(({last} LIMIT 1 OFFSET {skipped}), {otherwise})");
             labels.params = opening.params;
+            labels.and("approvals.latest_seq >=", seqs.start);
         }
         // `+ 0` keeps the planner from walking the log.
         let tables = "approvals CROSS JOIN audit WHERE audit.approval = approvals.number";

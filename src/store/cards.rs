@@ -8,14 +8,14 @@ use crate::time::Time;
 
 impl Db {
     pub fn card_by_message(&mut self, bot: &str, chat: &str, message_id: i64) -> Result<Option<Delivery>> {
-        let condition = "bot = $1 AND chat = $2 AND message_id = $3 AND kind || '' = 'card' LIMIT 1";
+        let condition = "bot = $1 AND chat = $2 AND message_id = $3 AND '' || kind = 'card' LIMIT 1";
         Ok(self.deliveries_where(condition, params![bot, chat, message_id])?.pop())
     }
 
     /// The last card before a message, in the messenger's own order.
     pub fn card_before(&mut self, bot: &str, chat: &str, message_id: i64) -> Result<Option<Delivery>> {
         let condition =
-            "bot = $1 AND chat = $2 AND message_id < $3 AND kind || '' = 'card' ORDER BY message_id DESC LIMIT 1";
+            "bot = $1 AND chat = $2 AND message_id < $3 AND '' || kind = 'card' ORDER BY message_id DESC LIMIT 1";
         Ok(self.deliveries_where(condition, params![bot, chat, message_id])?.pop())
     }
 

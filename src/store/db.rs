@@ -7,7 +7,7 @@ use super::driver::{Backend, Driver, Error, Param, Result, Row, params};
 use crate::approval::Directory;
 
 /// Each brings the stored format up by one version. A released one is never changed.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
 /// A connection, with every query of the store as a method.
 pub struct Db {
@@ -24,7 +24,7 @@ impl Db {
     pub fn migrate(&mut self) -> Result<()> {
         self.driver.begin_write()?;
         self.driver.define("CREATE TABLE IF NOT EXISTS settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)")?;
-        let version: usize = self.setting("format")?.unwrap_or(0);
+        let version = self.format()?;
         let missing = MIGRATIONS.get(version..).ok_or_else(|| {
             Error(format!(
                 "the database has format {version}, from a newer signoff; this one reads {}",
@@ -38,6 +38,11 @@ impl Db {
             self.set_setting("format", &MIGRATIONS.len())?;
         }
         self.driver.commit(None)
+    }
+
+    /// The version of the stored format, or 0 before the first start.
+    pub fn format(&mut self) -> Result<usize> {
+        Ok(self.setting("format")?.unwrap_or(0))
     }
 
     pub(super) fn execute(&mut self, sql: &str, params: &[Param]) -> Result<u64> {

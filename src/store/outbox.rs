@@ -70,7 +70,7 @@ impl Db {
         let condition = "channel = $1 AND chat = $2 AND queue = $3 AND shown < wanted AND due_at <= $4
             AND (kind <> 'webhook' OR NOT EXISTS (SELECT 1 FROM deliveries earlier
                 WHERE earlier.approval = deliveries.approval AND earlier.id < deliveries.id
-                    AND earlier.channel || '' = deliveries.channel AND earlier.state = 'queued'))
+                    AND '' || earlier.channel = deliveries.channel AND earlier.state = 'queued'))
             ORDER BY urgency, id LIMIT 1";
         Ok(self.deliveries_where(condition, params![&lane.channel, &lane.chat, <&str>::from(queue), now])?.pop())
     }

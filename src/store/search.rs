@@ -99,11 +99,11 @@ impl Filter {
     }
 
     fn narrow_by<'a>(&'a self, labels: Vec<Label<'a>>, conditions: &mut Conditions<'a>) -> bool {
-        // Without statistics the planner may take a wide index; `|| ''` leaves it only the first.
+        // Without statistics the planner may take a wide index; `'' ||` leaves it only the first.
         let mut hidden = "";
         for (column, value) in labels {
-            conditions.and(&format!("approvals.{column}{hidden} ="), value);
-            hidden = " || ''";
+            conditions.and(&format!("{hidden}approvals.{column} ="), value);
+            hidden = "'' || ";
         }
         if let Some(number) = self.number {
             conditions.and("approvals.number =", number);
@@ -111,7 +111,7 @@ impl Filter {
         conditions.within("approvals.created_at", self.since, self.until);
         if let Some(templates) = &self.scope.0 {
             let own: String = templates.iter().map(|template| conditions.bind(template) + ", ").collect();
-            conditions.sql.push_str(&format!(" AND approvals.template{hidden} IN ({own}NULL)"));
+            conditions.sql.push_str(&format!(" AND {hidden}approvals.template IN ({own}NULL)"));
         }
         self.number.is_some() || self.trace_id.is_some() || self.session_id.is_some()
     }
@@ -126,11 +126,6 @@ impl Db {
             labels.swap(0, (0..counts.len()).min_by_key(|index| counts[*index]).unwrap_or(0));
         }
         Ok(filter.narrow_by(labels, conditions))
-    }
-
-    /// Whether one of the filter's labels is on few requests.
-    pub(super) fn is_rare(&mut self, filter: &Filter) -> Result<bool> {
-        Ok(self.counts(&filter.labels())?.into_iter().any(|count| count < MANY))
     }
 
     /// How many requests have each label, up to [`MANY`]. Not for the token, which has no index over closed requests.

@@ -64,26 +64,32 @@ impl Backend for Sqlite {
             connection.set_prepared_statement_cache_capacity(128);
             connection.execute_batch(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
-                 PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = OFF; PRAGMA wal_autocheckpoint = 4000;",
+                 PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = OFF; PRAGMA wal_autocheckpoint = 4000;
+                 PRAGMA journal_size_limit = 67108864;",
             )?;
             Ok(connection)
         };
         let connection = open().map_err(|error: rusqlite::Error| Error(format!("{}: {error}", self.path.display())))?;
-        Ok(Box::new(SqliteDriver { connection, numbered: HashMap::new() }))
+        Ok(Box::new(SqliteDriver { connection, rewritten: HashMap::new() }))
     }
 }
 
 struct SqliteDriver {
     connection: Connection,
-    /// SQLite numbers `$2 … $1` by first appearance, so each text is rewritten to `?2 … ?1`, once.
-    numbered: HashMap<String, String>,
+    /// Each text is rewritten once.
+    rewritten: HashMap<String, String>,
+}
+
+/// SQLite numbers `$2 … $1` by first appearance. And its `+` hides a column from the planner without copying the text.
+fn rewrite(sql: &str) -> String {
+    sql.replace('$', "?").replace("'' || ", "+")
 }
 
 impl SqliteDriver {
     fn bound(&mut self, sql: &str, params: &[Param]) -> Result<CachedStatement<'_>> {
-        let mut statement = match self.numbered.get(sql) {
-            Some(numbered) => self.connection.prepare_cached(numbered)?,
-            None => self.connection.prepare_cached(self.numbered.entry(sql.into()).or_insert(sql.replace('$', "?")))?,
+        let mut statement = match self.rewritten.get(sql) {
+            Some(rewritten) => self.connection.prepare_cached(rewritten)?,
+            None => self.connection.prepare_cached(self.rewritten.entry(sql.into()).or_insert(rewrite(sql)))?,
         };
         for (index, param) in params.iter().enumerate() {
             match *param {
@@ -156,13 +162,12 @@ mod tests {
             ("status = 'pending'", "approvals_by_status"),
             ("tool = $1 AND number < $2", "approvals_by_tool"),
             ("token = $1 AND wake_at IS NOT NULL", "approvals_open_by_token"),
+            ("status = $1 AND '' || tool = $2", "COVERING INDEX approvals_by_status"),
+            ("tool = $1 AND '' || status = $2 AND latest_seq >= $3", "COVERING INDEX approvals_by_tool"),
         ] {
-            let sql = format!("EXPLAIN QUERY PLAN SELECT state FROM approvals WHERE {condition} ORDER BY number");
+            let sql = format!("EXPLAIN QUERY PLAN SELECT number FROM approvals WHERE {condition} ORDER BY number");
             let plan = db.all(&sql, &[], |row| Ok(row.text(3)?.to_owned())).unwrap().concat();
             assert!(plan.contains(index), "{condition}: {plan}");
         }
-        let sql = "EXPLAIN QUERY PLAN SELECT number FROM approvals WHERE status = $1 AND tool || '' = $2";
-        let plan = db.all(sql, &[], |row| Ok(row.text(3)?.to_owned())).unwrap().concat();
-        assert!(plan.contains("COVERING INDEX approvals_by_status"), "{plan}");
     }
 }

@@ -86,10 +86,12 @@ impl Db {
         let of_kind = |kind: &str| format!(r#"CASE WHEN event LIKE '{{"event":"{kind}"%' THEN event END"#);
         let [decision, claim, vote, drop] =
             ["approval_resolved", "tool_called", "approval_vote", "payload_dropped"].map(of_kind);
+        // The command line checks a database without upgrading it.
+        let latest_seq = if self.format()? > 1 { "latest_seq" } else { "last_seq" };
         let sql = format!(
             "SELECT number, request, state, first_seq, (SELECT seal FROM audit WHERE seq = first_seq),
                 last_seq, (SELECT seal FROM audit WHERE seq = last_seq), decision, decisions, claims, votes, created_at,
-                status, token, tool, template, trace_id, session_id, tenant_id, agent_id, delegate, drops
+                status, token, tool, template, trace_id, session_id, tenant_id, agent_id, delegate, drops, {latest_seq}
             FROM approvals LEFT JOIN (
                 SELECT approval, MIN(seq) AS first_seq, MAX(seq) AS last_seq, MIN({decision}) AS decision,
                     COUNT({decision}) AS decisions, COUNT({claim}) AS claims, COUNT({vote}) AS votes,
@@ -152,6 +154,9 @@ fn check_request(row: &dyn Row) -> Result<Option<Finding>> {
     ];
     if row.time(11)? != approval.request.created_at {
         return changed_since(opened);
+    }
+    if row.int(22)? < latest {
+        return changed_since(latest);
     }
     for (column, label) in (12..).zip(labels) {
         if row.optional_text(column)? != label {

@@ -46,7 +46,7 @@ impl Db {
         conditions.and("number >=", numbers.start);
         self.narrow(filter, &mut conditions)?;
         if filter.status.is_none() {
-            conditions.and("status || '' <>", <&str>::from(Status::Pending));
+            conditions.and("'' || status <>", <&str>::from(Status::Pending));
         }
         let sql = format!("{SELECT} WHERE 1 = 1{} ORDER BY number DESC LIMIT {ROWS_PER_QUERY}", conditions.sql);
 

@@ -64,8 +64,9 @@ impl Tx<'_> {
         if !is_intact || self.deliveries_of(number)?.iter().any(|row| row.shown < row.wanted) {
             return Ok(false);
         }
-        self.execute("UPDATE approvals SET request = $2 WHERE number = $1", params![number, &bare])?;
         self.append(&Event::PayloadDropped, Some((number, &state_seal)))?;
+        let (sql, latest_seq) = ("UPDATE approvals SET request = $2, latest_seq = $3 WHERE number = $1", self.head.seq);
+        self.execute(sql, params![number, &bare, latest_seq])?;
         Ok(true)
     }
 

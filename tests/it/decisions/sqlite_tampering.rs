@@ -40,6 +40,7 @@ async fn each_kind_of_edit_is_named() {
         ("UPDATE approvals SET state = replace(state, 'anna', 'boris')", "number 1 differs from what event 5"),
         ("UPDATE approvals SET trace_id = NULL", "number 1 differs"),
         ("UPDATE approvals SET tenant_id = NULL", "number 1 differs"),
+        ("UPDATE approvals SET latest_seq = 2 WHERE number = 1", "number 1 differs from what event 5"),
         ("DELETE FROM approvals WHERE number = 1", "number 1 is missing"),
         ("DELETE FROM approvals WHERE number = 2", "number 2 is missing"),
         (

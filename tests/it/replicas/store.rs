@@ -35,6 +35,31 @@ async fn nothing_is_committed_under_a_lease_that_was_lost() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn format_1_is_upgraded_whole_and_a_newer_one_is_refused() {
+    let url = fresh_schema().await;
+    let mut daemon = Setup::new("").on_postgres(&url).spawn().await;
+    let approval = daemon.api("agent").ask(call(1)).await;
+    daemon.api("anna").vote(&approval, true).await.expect(200);
+    let log = daemon.stdout_of(&["audit", "export"]).await;
+    daemon.stop().await;
+
+    let database = connect(&url).await;
+    let set_format = async |format: &str| {
+        database.execute("UPDATE settings SET value = $1 WHERE key = 'format'", &[&format]).await.unwrap()
+    };
+    set_format("99").await;
+    assert!(daemon.refusal_to_serve().await.contains("format 99, from a newer signoff"));
+    // On PostgreSQL the two formats differ in this column alone.
+    database.batch_execute("ALTER TABLE approvals DROP COLUMN latest_seq").await.unwrap();
+    set_format("1").await;
+    daemon.start().await;
+    assert_eq!(daemon.stdout_of(&["audit", "export"]).await, log);
+    daemon.stdout_of(&["audit", "verify"]).await;
+    daemon.api("agent").post(&claim_path(&approval), call(1)).await.expect(200);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_command_is_acknowledged_only_if_its_deferred_writes_were_kept() {
     let url = fresh_schema().await;
     let store = Store::open(Arc::new(postgres(&url)), Clock::default(), |_| {}).await.unwrap();

@@ -10,7 +10,7 @@ use signoff_channels::sim::WebhookReceiver;
 
 use crate::support::{Api, Bot, Daemon, Setup};
 
-const FORMATS: [&str; 1] = ["format-1"];
+const FORMATS: [&str; 2] = ["format-1", "format-2"];
 const WRITTEN_AT: Time = Time(1_799_000_000_000);
 const LISTS: [&str; 5] = ["approvals?status=all", "audit?limit=1000", "approvals/roles", "people", "grants"];
 const DETAILS: &str = r#"{"order": 9007199254740993, "amount": 100.10, "клиент": "Анна", "api_key": "k-123456"}"#;
@@ -44,6 +44,18 @@ async fn lists(admin: &Api) -> Value {
     lists
 }
 
+async fn verified_export(daemon: &Daemon, head: &str) -> String {
+    let run = async |args: &[&str]| {
+        let output = daemon.command("", args).output().await.unwrap();
+        assert!(output.status.success(), "{args:?}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    run(&["audit", "verify", "--head", head]).await;
+    let export = run(&["audit", "export", "--session-id", "s-1"]).await;
+    assert!(export.contains("approval_resolved"), "{export}");
+    export
+}
+
 /// A later version may add fields, and must keep every one that was there.
 #[track_caller]
 fn assert_holds(now: &Value, then: &Value, path: &str) {
@@ -69,13 +81,14 @@ async fn every_stored_sqlite_format_opens_whole_and_goes_on_working() {
         daemon.configure(|yaml| *yaml += "\ndata_dir: stored");
         fs::create_dir(daemon.path("stored")).unwrap();
         fs::copy(folder(format).join("signoff.db"), daemon.path("stored/signoff.db")).unwrap();
-        daemon.start().await;
 
         let then: Value = serde_json::from_slice(&fs::read(folder(format).join("lists.json")).unwrap()).unwrap();
-        assert_holds(&lists(&daemon.api("root")).await, &then, format);
         let last = then["audit?limit=1000"]["events"].as_array().unwrap().last().unwrap();
         let head = format!("{}:{}", last["seq"], last["hash"].as_str().unwrap());
-        assert!(daemon.command("", &["audit", "verify", "--head", &head]).output().await.unwrap().status.success());
+        let before_upgrade = verified_export(&daemon, &head).await;
+        daemon.start().await;
+        assert_eq!(verified_export(&daemon, &head).await, before_upgrade);
+        assert_holds(&lists(&daemon.api("root")).await, &then, format);
 
         let agent = daemon.api("agent");
         let repeat = agent.post("/v1/approvals", call("refund", "half-approved")).await;
