@@ -31,6 +31,14 @@ impl Db {
                 MIGRATIONS.len()
             ))
         })?;
+        if version > 0 && !missing.is_empty() {
+            // It checked the format when it started, and would go on writing the old one.
+            if self.driver.is_in_use()? {
+                let problem = "an older signoff is using this database; stop every replica, so that it can be upgraded";
+                return Err(Error(problem.into()));
+            }
+            tracing::info!(from = version, to = MIGRATIONS.len(), "upgrading the database's format");
+        }
         for migration in missing {
             self.driver.define(migration)?;
         }

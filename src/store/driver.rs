@@ -35,6 +35,11 @@ pub trait Driver: Send {
     /// Runs several statements that define tables.
     fn define(&mut self, sql: &str) -> Result<()>;
 
+    /// Whether a daemon is serving from this database. On SQLite, the data folder's lock has ruled that out.
+    fn is_in_use(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Starts a transaction that no other writer can overlap. Gives the database's time, if it has its own clock.
     fn begin_write(&mut self) -> Result<Option<Time>>;
 

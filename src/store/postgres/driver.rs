@@ -15,7 +15,7 @@ use tokio_postgres::error::Severity;
 use tokio_postgres::types::{ToSql, Type};
 
 use super::session::{PATIENCE, Session, within};
-use super::{Postgres, WRITE_LOCK, news};
+use super::{Postgres, WRITE_LOCK, lease, news};
 use crate::store::Changes;
 use crate::store::driver::{Driver, Error, Param, Result, Row, params};
 use crate::time::Time;
@@ -198,6 +198,10 @@ impl Driver for PostgresDriver {
         // Text then compares byte by byte, as in SQLite, whatever the database's locale.
         let sql = sql.replace(" TEXT", " TEXT COLLATE \"C\"");
         Ok(self.runtime.block_on(self.session.client.batch_execute(&sql))?)
+    }
+
+    fn is_in_use(&mut self) -> Result<bool> {
+        lease::is_held(self)
     }
 
     fn begin_write(&mut self) -> Result<Option<Time>> {

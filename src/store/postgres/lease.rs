@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use super::session::{PATIENCE, Session, within};
 use super::{Postgres, WRITE_LOCK};
+use crate::store::driver::Driver;
 use crate::store::{Db, Error, Result};
 use crate::time::SECOND;
 
-const TRY_LOCK: &str = "SELECT pg_try_advisory_lock(hashtext('signoff lease'), hashtext(current_schema()))";
+const LOCK_KEY: &str = "hashtext('signoff lease'), hashtext(current_schema())";
 /// The database drops a holder that froze or lost its network.
 const EXPIRY: &str = "SET idle_session_timeout = '6s'";
 const RENEW_EVERY: Duration = SECOND;
@@ -30,11 +31,17 @@ impl Postgres {
     }
 }
 
+/// Whether any replica is running. It waits first, so that a lease which was just given up has been taken again.
+pub(super) fn is_held(driver: &mut dyn Driver) -> Result<bool> {
+    driver.execute(&format!("SELECT pg_sleep({})", 3.0 * TRY_EVERY.as_secs_f64()), &[])?;
+    Ok(driver.execute(&format!("SELECT 1 WHERE pg_try_advisory_xact_lock({LOCK_KEY})"), &[])? == 0)
+}
+
 impl Candidate {
     /// Waits until no other replica has the lease, and takes it.
     pub async fn win(&mut self) -> Result<Lease> {
-        let client = &self.0.client;
-        while !within(PATIENCE, client.query_typed_one(TRY_LOCK, &[])).await?.try_get::<_, bool>(0)? {
+        let (client, try_lock) = (&self.0.client, format!("SELECT pg_try_advisory_lock({LOCK_KEY})"));
+        while !within(PATIENCE, client.query_typed_one(&try_lock, &[])).await?.try_get::<_, bool>(0)? {
             tokio::time::sleep(TRY_EVERY).await;
         }
         let term = rand::random();

@@ -35,7 +35,7 @@ async fn nothing_is_committed_under_a_lease_that_was_lost() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn format_1_is_upgraded_whole_and_a_newer_one_is_refused() {
+async fn format_1_is_upgraded_whole_once_no_replica_runs_and_a_newer_one_is_refused() {
     let url = fresh_schema().await;
     let mut daemon = Setup::new("").on_postgres(&url).spawn().await;
     let approval = daemon.api("agent").ask(call(1)).await;
@@ -52,7 +52,12 @@ async fn format_1_is_upgraded_whole_and_a_newer_one_is_refused() {
     // On PostgreSQL the two formats differ in this column alone.
     database.batch_execute("ALTER TABLE approvals DROP COLUMN latest_seq").await.unwrap();
     set_format("1").await;
+    let mut older_replica = postgres(&url).candidate().await.unwrap();
+    older_replica.win().await.unwrap();
+    assert!(daemon.refusal_to_serve().await.contains("stop every replica"));
+    drop(older_replica);
     daemon.start().await;
+    assert!(daemon.log().contains("upgrading the database"));
     assert_eq!(daemon.stdout_of(&["audit", "export"]).await, log);
     daemon.stdout_of(&["audit", "verify"]).await;
     daemon.api("agent").post(&claim_path(&approval), call(1)).await.expect(200);
