@@ -132,9 +132,27 @@ async fn wind_down(daemon: &Daemon, bots: &[Bot], chats: &[&Chat<'_>]) -> usize 
     };
     catch_up().await;
     let unknown = open_cards(chats);
-    unknown.iter().for_each(|(chat, card)| chat.deny(card));
+    for (chat, card) in &unknown {
+        assert_unconfirmed(&daemon.api("root"), chat, card).await;
+        chat.deny(card);
+    }
     catch_up().await;
     unknown.len()
+}
+
+/// Otherwise the tap would repair, and so hide, a lost edit of a card that the daemon knows.
+async fn assert_unconfirmed(admin: &Api, chat: &Chat<'_>, card: &SimMessage) {
+    let id = regex::Regex::new("apr_[0-9a-f]+").unwrap().find(&card.buttons[0].data).unwrap().as_str();
+    let approval = admin.get(&format!("/v1/approvals/{id}")).await.expect(200);
+    let mut deliveries = approval["deliveries"].as_array().unwrap().iter();
+    let knows_a_copy = deliveries.any(|delivery| delivery["to"] == chat.who() && delivery["state"] == "sent");
+    let is_closed_copy = |copy: &SimMessage| {
+        copy.buttons.is_empty() && copy.removed_buttons.iter().any(|button| button.data.contains(id))
+    };
+    assert!(
+        !knows_a_copy || chat.received().iter().any(is_closed_copy),
+        "a known card is open: {card:#?} {approval:#}"
+    );
 }
 
 async fn every(api: &Api, path: &str, plural: &str) -> Vec<Value> {
