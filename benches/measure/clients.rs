@@ -25,33 +25,53 @@ pub async fn all() {
     let daemon = Daemon::start(REFUNDS, "").await;
     let this = std::env::current_exe().unwrap().display().to_string();
     for ((size, details), runs) in payloads().into_iter().zip([1000, 20]) {
-        mcp(&format!("MCP call, direct, {size}"), daemon.program(&this, &[AS_SERVER]), &details, runs).await;
-        let proxy = daemon.command(&["mcp", "--", &this, AS_SERVER]);
-        mcp(&format!("MCP call, not gated, through the proxy, {size}"), proxy, &details, runs).await;
-        time(&format!("hook, not gated, whole process, {size}"), runs / 10 + 8, async || hook(&daemon, &details).await)
-            .await;
-    }
-
-    let mut operator = daemon.operator().await;
-    let run = async || {
-        let mut run = daemon.command(&["run", "--", "true"]).stderr(Stdio::null()).spawn().unwrap();
-        let mut queue = String::new();
-        while !queue.contains("request_id") {
-            queue = operator.get("/v1/approvals").await;
+        let (direct, few) = (daemon.program(&this, &[AS_SERVER]), runs / 10 + 8);
+        mcp(&format!("MCP call, direct, {size}"), direct, "lookup", &details, runs).await;
+        let both = async |what: &str, tool: &str| {
+            let proxy = daemon.command(&["mcp", "--", &this, AS_SERVER]);
+            mcp(&format!("MCP call through the proxy, {what}, {size}"), proxy, tool, &details, few).await;
+            time(&format!("hook, {what}, whole process, {size}"), few, async || hook(&daemon, tool, &details).await)
+                .await;
+        };
+        both("not gated", "lookup").await;
+        let approved = async {
+            both("approved at once", "refund").await;
+            time(&format!("run, approved at once, whole process, {size}"), few, async || run(&daemon, &details).await)
+                .await;
+        };
+        tokio::select! {
+            () = approved => {}
+            () = approve_each(&daemon) => unreachable!(),
         }
-        operator.post(&path_in(&queue), APPROVE).await;
-        assert!(run.wait().await.unwrap().success());
-    };
-    time("run, approved at once, whole process", 50, run).await;
+    }
     python(&daemon).await;
 }
 
-async fn mcp(measure: &str, mut server: Command, arguments: &str, runs: usize) {
-    let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+/// Polls without a pause, and never ends.
+async fn approve_each(daemon: &Daemon) {
+    let mut operator = daemon.operator().await;
+    loop {
+        let queue = operator.get("/v1/approvals").await;
+        if queue.contains("request_id") {
+            operator.post(&path_in(&queue), APPROVE).await;
+        }
+    }
+}
+
+/// The payload is the command's arguments, in pieces that the system accepts and with no quotes to escape.
+async fn run(daemon: &Daemon, details: &str) {
+    let letters: Vec<char> = details.replace('"', "'").chars().collect();
+    let mut run = daemon.command(&["run", "--", "true"]);
+    run.args(letters.chunks(50_000).map(String::from_iter));
+    assert!(run.stderr(Stdio::null()).status().await.unwrap().success());
+}
+
+async fn mcp(measure: &str, mut server: Command, tool: &str, arguments: &str, runs: usize) {
+    let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let (mut input, mut output) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
     let mut ids = 0..;
     let call = async || {
-        let (id, params) = (ids.next().unwrap(), format!(r#"{{"name":"lookup","arguments":{arguments}}}"#));
+        let (id, params) = (ids.next().unwrap(), format!(r#"{{"name":"{tool}","arguments":{arguments}}}"#));
         let line = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{params}}}"#) + "\n";
         input.write_all(line.as_bytes()).await.unwrap();
         assert!(output.next_line().await.unwrap().unwrap().contains("done"));
@@ -59,12 +79,17 @@ async fn mcp(measure: &str, mut server: Command, arguments: &str, runs: usize) {
     time(measure, runs, call).await;
 }
 
-async fn hook(daemon: &Daemon, arguments: &str) {
+async fn hook(daemon: &Daemon, tool: &str, arguments: &str) {
     let event = format!(
-        r#"{{"hook_event_name":"PreToolUse","session_id":"s-1","cwd":"/srv","tool_name":"Read","tool_input":{arguments}}}"#
+        r#"{{"hook_event_name":"PreToolUse","session_id":"s-1","cwd":"/srv","tool_name":"{tool}","tool_input":{arguments}}}"#
     );
-    let mut hook =
-        daemon.command(&["hook", "claude-code"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut hook = daemon
+        .command(&["hook", "claude-code"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     hook.stdin.take().unwrap().write_all(event.as_bytes()).await.unwrap();
     let output = hook.wait_with_output().await.unwrap();
     assert!(output.status.success() && !String::from_utf8_lossy(&output.stdout).contains("deny"));

@@ -17,17 +17,20 @@ import httpx
 
 import signoff
 
-PAYLOADS = {"small": ("damaged in transit", 200), "1mib": ("damaged in transit. " * 50_000, 20)}
+Lines = list[dict[str, object]]
+
+LINES: Lines = [{"sku": f"A-{n:06}", "name": f"Чайник, модель {n}", "price": n % 900 + 0.9} for n in range(13_000)]
+PAYLOADS = {"small": (LINES[:1], 200), "1mib": (LINES, 20)}
 WARM_UP = 1
 
 
 @signoff.gated
-def lookup(order: int, note: str) -> None:
+def lookup(order: int, lines: Lines) -> None:
     pass
 
 
 @signoff.gated(timeout_secs=30)
-def refund(order: int, note: str) -> None:
+def refund(order: int, lines: Lines) -> None:
     pass
 
 
@@ -50,11 +53,11 @@ class Operator(logging.Handler):
         return self._http.post(f"/v1/approvals/{request_id}", json={"approved": True}).status_code
 
 
-def median_ms(call: Callable[[int, str], None], note: str, rounds: int) -> float:
+def median_ms(call: Callable[[int, Lines], None], lines: Lines, rounds: int) -> float:
     seconds = []
     for order in range(WARM_UP + rounds):
         start = time.perf_counter()
-        call(order, note)
+        call(order, lines)
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds[WARM_UP:]) * 1000
 
@@ -64,10 +67,10 @@ def main() -> None:
     log.addHandler(operator)
     log.setLevel(logging.INFO)
     for kind, call in {"ungated": lookup, "approved": refund}.items():
-        for size, (note, usual_rounds) in PAYLOADS.items():
+        for size, (lines, usual_rounds) in PAYLOADS.items():
             rounds = int(sys.argv[1]) if sys.argv[1:] else usual_rounds
             operator.votes.clear()
-            median = median_ms(call, note, rounds)
+            median = median_ms(call, lines, rounds)
             if [vote.result() for vote in operator.votes] != [200] * (WARM_UP + rounds) * (call is refund):
                 sys.exit("the daemon must ask an operator about `refund`, and nobody about `lookup`")
             print(f"python_{kind}_{size}\t{median:.3f}", flush=True)
