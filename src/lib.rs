@@ -19,6 +19,7 @@ pub mod ops;
 pub mod payload;
 pub mod policy;
 mod replies;
+mod signals;
 pub mod store;
 mod tally;
 pub mod time;

@@ -1,17 +1,10 @@
-use std::time::Duration;
-
 use axum::extract::State;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::paging::Paging;
 use super::{Answer, Authenticated, Params, Reply};
-use crate::config::ChannelKind;
-use crate::kernel::{self, Kernel};
-use crate::time::Time;
-
-/// Longer than a long poll with its time-out.
-const LONGEST_SILENCE: Duration = Duration::from_secs(45);
+use crate::kernel::{ChannelStatus, Kernel};
 
 #[derive(Serialize, ToSchema)]
 struct Condition {
@@ -34,21 +27,6 @@ pub async fn ready(State(kernel): State<Kernel>) -> Answer {
 }
 
 #[derive(Serialize, ToSchema)]
-#[schema(as = Channel)]
-pub struct ChannelStatus {
-    pub name: String,
-    /// `telegram`, `vk`, `yandex` or `webhook`.
-    pub r#type: &'static str,
-    pub healthy: bool,
-    /// What is wrong, and what to do.
-    pub error: Option<String>,
-    /// The last poll, or a webhook's last post.
-    pub checked_at: Option<Time>,
-    /// Sends and edits that wait.
-    pub backlog: i64,
-}
-
-#[derive(Serialize, ToSchema)]
 struct Channels {
     channels: Vec<ChannelStatus>,
     next: Option<String>,
@@ -63,37 +41,6 @@ pub async fn channels(
     Params(paging): Params<Paging>,
 ) -> Answer {
     operator.require_operator()?;
-    let (channels, next) = paging.cut(channel_statuses(&kernel).await?)?;
+    let (channels, next) = paging.cut(kernel.channel_statuses().await?)?;
     Ok(Reply::ok(&Channels { channels, next }))
-}
-
-pub async fn channel_statuses(kernel: &Kernel) -> kernel::Result<Vec<ChannelStatus>> {
-    let (settings, now) = (kernel.settings(), kernel.clock().now());
-    let read = kernel.read(move |db| {
-        let status = |channel: &crate::config::Channel| {
-            let health = db.health(&channel.name)?;
-            let checked_at = health.as_ref().map(|health| health.checked_at);
-            let (r#type, unheard) = match (&channel.kind, checked_at) {
-                (ChannelKind::Webhook { .. }, _) => ("webhook", None),
-                (ChannelKind::Messenger { service, .. }, None) => {
-                    (service.name(), Some("connecting; no poll has completed yet"))
-                }
-                (ChannelKind::Messenger { service, .. }, Some(at)) => {
-                    let stale = now.since(at) > LONGEST_SILENCE;
-                    (service.name(), stale.then_some("no poll has completed lately; check the network and the proxy"))
-                }
-            };
-            let error = health.and_then(|health| health.error).or(unheard.map(str::to_owned));
-            Ok(ChannelStatus {
-                name: channel.name.clone(),
-                r#type,
-                healthy: error.is_none(),
-                error,
-                checked_at,
-                backlog: db.backlog(&channel.name)?,
-            })
-        };
-        settings.config.channels.iter().map(status).collect()
-    });
-    read.await
 }

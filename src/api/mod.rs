@@ -21,7 +21,6 @@ use axum::routing::get;
 
 pub use body::{Body, LARGEST_BODY, read_body};
 pub use extract::{Authenticated, Params, Segments, bearer};
-pub use health::{ChannelStatus, channel_statuses};
 pub use problem::Problem;
 pub use reply::{Answer, Reply};
 pub use waiting::{Crowded, MayStay};

@@ -33,7 +33,7 @@ fn not_blank(text: &str) -> Result<String, &'static str> {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let client = Client::from_env()?;
-    let mut stopped = std::pin::pin!(super::stop_signal(true)?);
+    let mut stopped = std::pin::pin!(crate::signals::stop_signal(true)?);
     let call = Call::new(Call::ASK, args.details.unwrap_or_default());
     let call = Call { action: Some(args.text), timeout_secs: args.timeout, template: args.template, ..call };
     let ticket = client.request_approval(call.clone()).await?;

@@ -24,7 +24,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         tempfile::Builder::new().prefix("signoff-demo-").tempdir().context("cannot make a temporary folder")?;
     let runtime = tokio::runtime::Runtime::new()?;
     let served = runtime.block_on(async {
-        let stop_signal = super::stop_signal(true)?;
+        let stop_signal = crate::signals::stop_signal(true)?;
         let demo = Demo::open(args.language, folder.path(), listen(args.port).await?).await?;
         print!("{}", demo.greeting());
         demo.serve(stop_signal).await

@@ -172,16 +172,6 @@ fn print_json(value: &impl serde::Serialize) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Starts listening at once, and ends when the process is told to stop. A closed terminal counts if `hangup`.
-pub(crate) fn stop_signal(hangup: bool) -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let kinds = [SignalKind::terminate(), SignalKind::interrupt()].into_iter().chain(hangup.then(SignalKind::hangup));
-    let mut signals = kinds.map(signal).collect::<std::io::Result<Vec<_>>>()?;
-    Ok(async move {
-        futures_util::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -55,7 +55,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).clamp(1, 8));
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     runtime.block_on(async {
-        let stop_signal = super::stop_signal(false)?;
+        let stop_signal = crate::signals::stop_signal(false)?;
         let (hangups, path) = (signal(SignalKind::hangup())?, config.path.clone());
         let (kernel, new_tokens) = Kernel::open(config, Clock::default()).await?;
         let listener = listen(address);

@@ -22,6 +22,7 @@ use std::time::Duration;
 
 pub use error::ConfigError;
 use jiff::tz::TimeZone;
+pub use notify::chat_key;
 use secrecy::{ExposeSecret, SecretString};
 use secrets::Secrets;
 pub use secrets::env_file;

@@ -23,6 +23,11 @@ fn address_keys(service: Service) -> (&'static [&'static str], &'static str) {
     }
 }
 
+/// The key under which this chat is written.
+pub fn chat_key(service: Service, id: &str) -> &'static str {
+    if service == Service::Yandex && !service.is_group(id) { "login" } else { address_keys(service).0[0] }
+}
+
 /// The entries that share one token.
 struct Bot<'a> {
     first: Field<'a>,
@@ -153,7 +158,12 @@ fn read_chat(entry: &Field, service: Service) -> Result<Option<Identity>> {
     // `/start` tells people their id with its prefix, so that form is taken too.
     let typed = field.word().unwrap_or_default();
     let id = service.canonical_id(typed.strip_prefix(&format!("{}:", service.prefix())).unwrap_or(&typed));
-    id.map(|id| Some(Identity::in_messenger(service, &id))).ok_or_else(|| field.error(format_args!("must be {form}")))
+    id.map(|id| Some(Identity::in_messenger(service, &id))).ok_or_else(|| {
+        // A word processor's minus or quotes look right.
+        let odd = typed.chars().find(|c| !c.is_ascii());
+        let hint = odd.map(|c| format!("; it holds {c} (U+{:04X}), so retype it", u32::from(c))).unwrap_or_default();
+        field.error(format_args!("must be {form}{hint}"))
+    })
 }
 
 fn read_filter(entry: &Field) -> Result<Filter> {

@@ -6,7 +6,11 @@ use super::error::{ConfigError, Result};
 pub(super) fn read(path: &Path) -> Result<String> {
     let fault = |line, message| ConfigError::new(path.display(), line, message);
     let bytes = std::fs::read(path).map_err(|cause| fault(None, format!("cannot be read: {cause}")))?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    // A line that a shell appended would be read as two letters to a character.
+    if encoding != encoding_rs::UTF_8 && matches!(bytes[..], [.., 1..=u8::MAX, b'\n']) {
+        return Err(fault(None, "begins in UTF-16 and ends in another encoding; save the file as UTF-8".into()));
+    }
     match text.find(|c| c == '\0' || malformed && c == char::REPLACEMENT_CHARACTER) {
         Some(at) => Err(fault(Some(line_at(&text, at)), "this is not UTF-8 text; save the file as UTF-8".into())),
         None => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),

@@ -41,11 +41,7 @@ impl Phone {
 
     /// Its item of `operator_notify`. The variable that holds the bot's token has the service's name.
     pub fn config_entry(&self) -> String {
-        let chat_key = match self.service {
-            Service::Telegram => "chat_id",
-            Service::Vk => "peer_id",
-            Service::Yandex => "login",
-        };
+        let chat_key = crate::config::chat_key(self.service, &self.user);
         let name = self.service.name();
         json!({"type": name, "token_env": name, "api_url": self.simulator.api_url(), chat_key: self.user}).to_string()
     }

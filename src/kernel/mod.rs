@@ -4,6 +4,7 @@
 
 mod bus;
 mod caller;
+mod channels;
 mod decisions;
 mod desk;
 mod directory;
@@ -29,6 +30,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use bus::Bus;
 pub use caller::{Caller, Standing};
+pub use channels::ChannelStatus;
 pub use decisions::{Resolution, clean_comment};
 pub use desk::Desk;
 pub use directory::Person;

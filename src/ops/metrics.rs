@@ -12,8 +12,8 @@ use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 
-use crate::api::{Authenticated, ChannelStatus, Problem, channel_statuses};
-use crate::kernel::{self, Kernel};
+use crate::api::{Authenticated, Problem};
+use crate::kernel::{self, ChannelStatus, Kernel};
 use crate::store::upkeep::Outbox;
 use crate::tally::{self, BOUNDS, Totals};
 use crate::time::Time;
@@ -53,7 +53,7 @@ pub(super) async fn serve(
 
 impl Figures {
     async fn read(kernel: &Kernel) -> kernel::Result<Self> {
-        let (statuses, now) = (channel_statuses(kernel).await?, kernel.clock().now());
+        let (statuses, now) = (kernel.channel_statuses().await?, kernel.clock().now());
         let read = kernel.read(move |db| {
             let (failures, mut channels) = (db.failures()?, Vec::new());
             for ChannelStatus { name, healthy, backlog, .. } in statuses {

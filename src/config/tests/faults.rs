@@ -128,6 +128,7 @@ fn faults_of_a_channel() {
     for (entries, expected) in [
         ("{ type: telegramm }", "did you mean telegram?"),
         ("{ type: telegram, token_env: T, chat_id: '@ops' }", "not a @name"),
+        ("{ type: telegram, token_env: T, chat_id: \u{2212}100123 }", "(U+2212), so retype it"),
         ("{ type: vk, token_env: T, chat_id: 5 }", "chat_id is an unknown key"),
         ("{ type: yandex, token_env: T, chat_id: 0/0/a, login: b }", "one entry for each"),
         ("{ type: telegram, token_env: T, chat_id: -5, members: [] }", "members is empty"),

@@ -66,6 +66,7 @@ fn a_fault_names_its_file_and_line() {
         ("tools/refund.yaml", b"", "refund.yaml:1: the file is empty"),
         ("tools/refund.yml", b"approval:", "repeats the tool refund"),
         ("tools/pay.yaml", b"approval:\n  title: \xc2\xee\xe7", "pay.yaml:2: this is not UTF-8"),
+        (".env", b"\xff\xfeA\0=\x001\0\n\0B=2\n", ".env: begins in UTF-16 and ends in another encoding"),
         (".env", b"A=1\nSIGNOFF_FIXTURE_TOKEN=hidden value\n", ".env:2: this line cannot be read"),
         (".env", b"SIGNOFF_FIXTURE_TOKEN=a$hidden9\n", "has a `$` that names no variable"),
         (".env", b"SIGNOFF_FIXTURE_TOKEN=\n", "SIGNOFF_FIXTURE_TOKEN, which is empty"),

@@ -66,7 +66,7 @@ impl Hook {
     }
 
     async fn decide_in_time(&self) -> anyhow::Result<Answer> {
-        let (stopped, secs) = (crate::cli::stop_signal(true)?, self.patience_secs());
+        let (stopped, secs) = (crate::signals::stop_signal(true)?, self.patience_secs());
         let give_up = CancellationToken::new();
         let mut deciding = std::pin::pin!(self.decide(&give_up));
         let (cause, tidying) = tokio::select! {

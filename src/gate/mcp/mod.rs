@@ -71,7 +71,7 @@ struct Proxy {
 /// Runs until the server ends or the proxy is stopped, and gives the server's exit code.
 pub fn serve(options: Options, command: &[OsString]) -> anyhow::Result<ExitCode> {
     super::block_on(async {
-        let (client, signal) = (Client::from_env()?, crate::cli::stop_signal(true)?.shared());
+        let (client, signal) = (Client::from_env()?, crate::signals::stop_signal(true)?.shared());
         let mut server = start(command)?;
         let (to_server, _) = writer(server.stdin.take().expect("it is piped"));
         let (to_client, written) = writer(tokio::io::stdout());

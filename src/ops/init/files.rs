@@ -107,14 +107,9 @@ impl Plan {
 
     fn yaml(&self) -> String {
         let Chat { id, thread, only_member } = &self.chat;
-        let address_key = match self.service {
-            Service::Vk => "peer_id",
-            Service::Yandex if !id.is_group() => "login",
-            _ => "chat_id",
-        };
         // As JSON, which is YAML too, so that no value can break out of its place.
         let keys = [
-            (address_key, Some(json!(id.id()))),
+            (crate::config::chat_key(self.service, id.id()), Some(json!(id.id()))),
             ("thread_id", thread.map(|thread| json!(thread))),
             ("members", only_member.as_ref().map(|member| json!([member]))),
             ("proxy_env", self.proxy_env.as_ref().map(|name| json!(name))),

@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::bail;
 use tokio::net::TcpListener;
 
-use crate::api::channel_statuses;
 use crate::approval::{Call, Payload, Status};
 use crate::config::{Config, Language};
 use crate::kernel::{Caller, Kernel};
@@ -41,7 +40,7 @@ async fn ask(kernel: &Kernel, timeout_secs: u32) -> anyhow::Result<Status> {
     };
     let (agent, call) = (Caller::agent("init"), Call::new(Call::ASK, Payload::default()));
     let call = Call { action: Some(action.into()), timeout_secs: Some(timeout_secs), ..call };
-    let mut interrupted = std::pin::pin!(crate::cli::stop_signal(true)?);
+    let mut interrupted = std::pin::pin!(crate::signals::stop_signal(true)?);
     let id = kernel.request_approval(&agent, call).await?.0.approval.request.id.clone();
     println!("A test card is on its way. Approve it.");
     loop {
@@ -62,7 +61,7 @@ async fn ask(kernel: &Kernel, timeout_secs: u32) -> anyhow::Result<Status> {
 
 /// Lets the card show its outcome before the daemon stops.
 async fn outbox_emptied(kernel: &Kernel) {
-    while channel_statuses(kernel).await.is_ok_and(|channels| channels.iter().any(|channel| channel.backlog > 0)) {
+    while kernel.channel_statuses().await.is_ok_and(|channels| channels.iter().any(|channel| channel.backlog > 0)) {
         tokio::time::sleep(GLANCE).await;
     }
 }

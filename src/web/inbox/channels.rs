@@ -8,7 +8,6 @@ use super::fields::{Fields, Submitted};
 use super::page::{Answer, Go, Page};
 use super::session::Session;
 use super::summary::names;
-use crate::api::channel_statuses;
 use crate::kernel::{Error, Kernel};
 use crate::store::Content;
 
@@ -21,7 +20,7 @@ pub async fn show(State(kernel): State<Kernel>, session: Session, fields: Fields
 }
 
 async fn page(kernel: &Kernel, session: Session, retried: bool) -> Answer {
-    let channels = Value::from(Serde(&channel_statuses(kernel).await?));
+    let channels = Value::from(Serde(&kernel.channel_statuses().await?));
     let read = kernel.read(move |db| {
         let (mut failures, mut rows) = (Vec::new(), db.failed_deliveries(MOST_READ)?.into_iter());
         while let Some(row) = rows.next().filter(|_| failures.len() < MOST_SHOWN) {
