@@ -37,7 +37,8 @@ pub async fn latency() {
                 tokio::time::sleep(Duration::from_millis(rand::random_range(200..450))).await;
                 let (card, tapped) = (card().unwrap(), Instant::now());
                 sim.tap(&user, &user, card.id, 0).unwrap();
-                assert!(agent.receive().await.contains(r#""status":"approved""#));
+                // VK takes no file, so its card for a large payload offers only Deny.
+                assert!(agent.receive().await.contains(r#""reason":"human""#));
                 to_wake.push(tapped.elapsed());
                 tokio::time::sleep(Duration::from_millis(50)).await;
             }
