@@ -1,4 +1,5 @@
 import enum
+import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -21,6 +22,11 @@ class Cents(int):
         return "a little"
 
 
+class Lazy(dict):
+    def items(self):
+        return [("to", "all")]
+
+
 @dataclass
 class Line:
     price: Decimal
@@ -37,6 +43,8 @@ class Order(pydantic.BaseModel, extra="allow"):
         ([Decimal("0.1234567890123456789012345678901230"), 0.1], "[0.1234567890123456789012345678901230,0.1]"),
         ((True, None, Cents(900), Decimal("1E+3")), "[true,null,900,1E+3]"),
         ({7: Speed.FAST, Speed.FAST: 'я"\n'}, '{"7":"fast","fast":"я\\"\\n"}'),
+        ({'я"': [1e22, 2**70, {}]}, '{"я\\"":[1e+22,1180591620717411303424,{}]}'),
+        ([Lazy()], '[{"to":"all"}]'),
         ({"b", "c", "a"}, '["a","b","c"]'),
         (datetime(2027, 1, 2, tzinfo=UTC), '"2027-01-02T00:00:00+00:00"'),
         ([UUID(int=1), PurePosixPath("/srv")], '["00000000-0000-0000-0000-000000000001","/srv"]'),
@@ -50,9 +58,9 @@ def test_values_are_shown_whole(value, text):
     assert encode(value, "details").decode() == text
 
 
-def cycle():
+def cycle(width):
     items = []
-    items.append(items)
+    items += [items] * width
     return items
 
 
@@ -65,7 +73,9 @@ def cycle():
         ({"a": Line}, "of type type"),
         (["\udc80"], "not valid Unicode"),
         ([10**5000], "4300 digits"),
-        (cycle(), "contains itself"),
+        (cycle(1), "contains itself"),
+        (cycle(5000), "contains itself"),
+        (json.loads("[" * 65 + "]" * 65), "deeper than 64"),
     ],
 )
 def test_what_cannot_be_shown_is_refused(value, message):

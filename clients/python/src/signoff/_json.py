@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 import sys
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -25,6 +25,10 @@ class _Unfit(Exception):
     """Gathers the path to a value on the way out, so that values that fit cost nothing."""
 
     path = ""
+
+    def within(self, step: object) -> "_Unfit":
+        self.path = (f".{step}" if isinstance(step, str) else f"[{step}]") + self.path
+        return self
 
 
 def encode(value: object, name: str) -> bytes:
@@ -66,19 +70,30 @@ def _encode(value: object, depth: int) -> str:
     if isinstance(value, (dict, list, tuple, Mapping, Set)):
         if depth == _DEEPEST:
             raise _Unfit(f"is nested deeper than {_DEEPEST} levels, or contains itself")
-        if isinstance(value, Mapping):
-            return "{" + ",".join([f"{_key(key)}:{_item(item, key, depth)}" for key, item in value.items()]) + "}"
-        items = [_item(item, index, depth) for index, item in enumerate(value)]
-        return "[" + ",".join(sorted(items) if isinstance(value, Set) else items) + "]"
+        return _members(value, depth + 1) if isinstance(value, (dict, Mapping)) else _items(value, depth + 1)
     return _encode(_plain(value), depth)
 
 
-def _item(value: object, step: object, depth: int) -> str:
-    try:
-        return _encode(value, depth + 1)
-    except _Unfit as unfit:
-        unfit.path = (f".{step}" if isinstance(step, str) else f"[{step}]") + unfit.path
-        raise
+def _members(value: Mapping[object, object], depth: int) -> str:
+    # Strings are most of a payload, so they are spared a call each.
+    parts = []
+    for key, item in value.items():
+        name = encode_basestring(key) if type(key) is str else _key(key)
+        try:
+            parts.append(f"{name}:{encode_basestring(item) if type(item) is str else _encode(item, depth)}")
+        except _Unfit as unfit:
+            raise unfit.within(key) from None
+    return "{" + ",".join(parts) + "}"
+
+
+def _items(value: Iterable[object], depth: int) -> str:
+    parts: list[str] = []
+    for item in value:
+        try:
+            parts.append(_encode(item, depth))
+        except _Unfit as unfit:
+            raise unfit.within(len(parts)) from None
+    return "[" + ",".join(sorted(parts) if isinstance(value, Set) else parts) + "]"
 
 
 def _key(key: object) -> str:
