@@ -106,7 +106,9 @@ async fn a_database_that_hangs_gives_503_to_all_who_wait() {
     let daemon = Setup::new("").on_postgres(&url).spawn().await;
     let (agent, blocker) = (daemon.api("agent"), connect(&url).await);
     let approval = agent.ask(call(0)).await;
-    blocker.batch_execute("BEGIN; LOCK approvals, audit").await.unwrap();
+    // Waiting for one table while holding the other could deadlock with the daemon's background work.
+    let lock = "ROLLBACK; BEGIN; LOCK approvals, audit NOWAIT";
+    eventually("both tables to be free", async || blocker.batch_execute(lock).await.ok()).await;
     let path = crate::support::Api::path(&approval);
     let calls = (1..=40).map(async |n| tokio::join!(agent.post("/v1/approvals", call(n)), agent.get(&path)));
     let replies = tokio::time::timeout(crate::support::PATIENCE, futures_util::future::join_all(calls)).await;
