@@ -7,7 +7,7 @@ use signoff_channels::sim::{Call, Simulator};
 
 use crate::daemon::{Daemon, REFUNDS};
 use crate::wire::path_in;
-use crate::{payloads, report, report_median};
+use crate::{SMALL, payloads, report, report_median};
 
 pub async fn latency() {
     for service in Service::ALL {
@@ -38,7 +38,8 @@ pub async fn latency() {
                 let (card, tapped) = (card().unwrap(), Instant::now());
                 sim.tap(&user, &user, card.id, 0).unwrap();
                 // VK takes no file, so its card for a large payload offers only Deny.
-                assert!(agent.receive().await.contains(r#""reason":"human""#));
+                let status = if service == Service::Vk && details != SMALL { "denied" } else { "approved" };
+                assert!(agent.receive().await.contains(&format!(r#""status":"{status}""#)));
                 to_wake.push(tapped.elapsed());
                 tokio::time::sleep(Duration::from_millis(50)).await;
             }

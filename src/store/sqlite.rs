@@ -157,15 +157,15 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let mut db = Db::connect(&Sqlite::for_daemon(folder.path()).unwrap()).unwrap();
         db.migrate().unwrap();
-        for (condition, index) in [
-            ("status = $1 AND number < $2", "approvals_by_status"),
-            ("status = 'pending'", "approvals_by_status"),
-            ("tool = $1 AND number < $2", "approvals_by_tool"),
-            ("token = $1 AND wake_at IS NOT NULL", "approvals_open_by_token"),
-            ("status = $1 AND '' || tool = $2", "COVERING INDEX approvals_by_status"),
-            ("tool = $1 AND '' || status = $2 AND latest_seq >= $3", "COVERING INDEX approvals_by_tool"),
+        for (column, condition, index) in [
+            ("state", "status = $1 AND number < $2", "approvals_by_status"),
+            ("state", "status = 'pending'", "approvals_by_status"),
+            ("state", "tool = $1 AND number < $2", "approvals_by_tool"),
+            ("state", "token = $1 AND wake_at IS NOT NULL", "approvals_open_by_token"),
+            ("number", "status = $1 AND '' || tool = $2", "COVERING INDEX approvals_by_status"),
+            ("number", "tool = $1 AND '' || status = $2 AND latest_seq >= $3", "COVERING INDEX approvals_by_tool"),
         ] {
-            let sql = format!("EXPLAIN QUERY PLAN SELECT number FROM approvals WHERE {condition} ORDER BY number");
+            let sql = format!("EXPLAIN QUERY PLAN SELECT {column} FROM approvals WHERE {condition} ORDER BY number");
             let plan = db.all(&sql, &[], |row| Ok(row.text(3)?.to_owned())).unwrap().concat();
             assert!(plan.contains(index), "{condition}: {plan}");
         }
